@@ -1,0 +1,10 @@
+//! Reads traces of MPI runs and says where the time went.
+//!
+//! Data flows one way: a reader in [`read`] yields the event [`model`], the analyses turn that into
+//! numbers, and the presenters only show those numbers.
+
+pub mod error;
+pub mod model;
+pub mod read;
+
+pub use error::{Error, Result};

@@ -1,0 +1,35 @@
+//! The event model: what every reader yields and all that the analyses know of a trace.
+//!
+//! A [`Trace`] is its definitions, a [`Run`], which are small and held in memory, and one stream of
+//! [`Call`]s per rank, which are read in batches. Ranks are world ranks and times lie on one axis:
+//! readers translate both.
+
+mod call;
+mod ids;
+mod run;
+
+pub use call::*;
+pub use ids::*;
+pub use run::*;
+
+use crate::Result;
+
+pub trait Trace: Send + Sync {
+    fn run(&self) -> &Run;
+
+    /// A rank's calls from the start; none for a missing rank. A stream holds no open file between
+    /// reads and a few kilobytes of memory, so that one can be open for each of 10,000 ranks.
+    fn calls(&self, rank: Rank) -> Result<Box<dyn CallStream + '_>>;
+
+    /// A rank's resource use over time, in order; empty where the trace has none.
+    fn usage(&self, rank: Rank) -> Result<Vec<Usage>>;
+}
+
+/// One rank's calls in the order of entry, its threads merged. The calls of one thread do not overlap.
+pub trait CallStream: Send {
+    /// Appends about `limit` calls to `batch`. Appends none only at the end.
+    fn read(&mut self, batch: &mut Batch, limit: usize) -> Result<()>;
+
+    /// How much of [`RankInfo::stream_size`] has been read.
+    fn position(&self) -> u64;
+}

@@ -1,0 +1,3 @@
+//! One module per command: its arguments, and a `run` that gives the exit status.
+
+pub mod trace;

@@ -1,0 +1,32 @@
+//! `ptrace-run`: traces a command, or answers questions about a trace.
+
+mod commands;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Trace an MPI program and see where its time went.
+#[derive(Parser)]
+#[command(name = "ptrace-run", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(external_subcommand)]
+    Trace(Vec<OsString>),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Trace(command) => commands::trace::run(&command),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("ptrace-run: {error:#}");
+        ExitCode::from(2)
+    })
+}
