@@ -6,5 +6,6 @@
 pub mod error;
 pub mod model;
 pub mod read;
+pub mod scaling;
 
 pub use error::{Error, Result};
