@@ -5,6 +5,7 @@
 
 pub mod error;
 pub mod model;
+pub mod present;
 pub mod read;
 pub mod scaling;
 

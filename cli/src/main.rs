@@ -1,6 +1,7 @@
 //! `ptrace-run`: traces a command, or answers questions about a trace.
 
 mod commands;
+mod console;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,0 +1,80 @@
+//! Tables as CSV: the JSON's column names and units, every digit, and an empty field for what is unknown.
+
+use std::path::{Path, PathBuf};
+
+use super::table::{Cell, Table};
+use super::{output, text};
+use crate::{Error, Result};
+
+/// Writes `NAME.csv` for each table into `folder` and returns the files. An earlier export is replaced; if
+/// any of the names is taken by something else, nothing is written.
+pub fn export(tables: &[Table], folder: &Path) -> Result<Vec<PathBuf>> {
+    if folder.exists() && !folder.is_dir() {
+        return Err(Error::bad_input(
+            folder,
+            "is a file, but the export is a folder of tables; choose another name",
+        ));
+    }
+    let paths: Vec<_> = tables.iter().map(|table| folder.join(format!("{}.csv", table.name))).collect();
+    for (table, path) in tables.iter().zip(&paths) {
+        output::ensure_replaceable(path, format!("{}\n", header(table).join(",")).as_bytes())?;
+    }
+    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
+    for (table, path) in tables.iter().zip(&paths) {
+        output::replace(path, |file| Ok(write(table, file)?))?;
+    }
+    Ok(paths)
+}
+
+pub fn write(table: &Table, to: impl std::io::Write) -> csv::Result<()> {
+    let mut writer = csv::Writer::from_writer(to);
+    writer.write_record(header(table))?;
+    for row in 0..table.row_count() {
+        writer.write_record(table.columns.iter().map(|column| field(&column.cells[row])))?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn header(table: &Table) -> Vec<&str> {
+    table.columns.iter().map(|column| column.key).collect()
+}
+
+fn field(cell: &Cell) -> String {
+    match cell {
+        Cell::Text(words) => text::spreadsheet(words).into_owned(),
+        Cell::Flag(flag) => flag.to_string(),
+        Cell::Id(whole) | Cell::Count(whole) | Cell::Bytes(whole) => whole.to_string(),
+        _ => cell.value().map(|value| value.to_string()).unwrap_or_default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn hosts(name: &'static str) -> Table {
+        Table::of(name, [("=cmd()", Some(-0.25)), ("a,b", None)])
+            .column("host", "Host", |row| Cell::text(row.0))
+            .column("time_s", "Time", |row| row.1.map(Cell::Time))
+            .build()
+    }
+
+    #[test]
+    fn an_export_replaces_an_earlier_one() {
+        let folder = tempfile::tempdir().unwrap();
+        export(&[hosts("ranks").top(1)], folder.path()).unwrap();
+        let files = export(&[hosts("ranks")], folder.path()).unwrap();
+        assert_eq!(fs::read_to_string(&files[0]).unwrap(), "host,time_s\n'=cmd(),-0.25\n\"a,b\",\n");
+    }
+
+    #[test]
+    fn an_export_spares_other_data() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("waits.csv"), "my,own\n").unwrap();
+        assert!(export(&[hosts("ranks"), hosts("waits")], folder.path()).is_err());
+        assert_eq!(fs::read_to_string(folder.path().join("waits.csv")).unwrap(), "my,own\n");
+        assert!(!folder.path().join("ranks.csv").exists());
+    }
+}

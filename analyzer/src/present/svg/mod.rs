@@ -1,0 +1,9 @@
+//! Charts as inline SVG. Colors follow the page's theme, and a shape's `<title>` is its value on hover.
+
+mod axis;
+mod canvas;
+mod plot;
+
+pub use axis::{Axis, Format, round_step};
+pub use canvas::{Anchor, Area, Canvas, Stroke};
+pub use plot::{Bar, Mark, Plot, Point, Series, StackedBars};

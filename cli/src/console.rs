@@ -1,0 +1,48 @@
+//! Writes to the terminal, or to whatever stands in for it.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Context;
+use console::Term;
+use ptrace_analyzer::present::terminal::Style;
+
+/// Lines longer than this are hard to read, however wide the terminal.
+const WIDEST: usize = 110;
+
+pub fn stdout_style() -> Style {
+    style(&Term::stdout(), console::colors_enabled())
+}
+
+pub fn stderr_style() -> Style {
+    style(&Term::stderr(), console::colors_enabled_stderr())
+}
+
+fn style(terminal: &Term, color: bool) -> Style {
+    let width = terminal.size_checked().map(|(_, columns)| usize::from(columns).clamp(40, WIDEST));
+    Style { width: width.unwrap_or(Style::default().width), color }
+}
+
+pub fn print(text: &str) -> anyhow::Result<()> {
+    to_stdout(|out| out.write_all(text.as_bytes()))
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    to_stdout(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// A line on stderr. If that is closed, there is nobody left to tell.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", text.trim_end_matches('\n'));
+}
+
+/// A reader that has had enough, as `head` does, is no error.
+fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
