@@ -3,10 +3,13 @@
 //! Data flows one way: a reader in [`read`] yields the event [`model`], the analyses turn that into
 //! numbers, and the presenters only show those numbers.
 
+pub mod analysis;
+pub mod builder;
 pub mod error;
 pub mod model;
 pub mod present;
 pub mod read;
 pub mod scaling;
+pub mod summary;
 
 pub use error::{Error, Result};
