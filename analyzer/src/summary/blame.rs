@@ -89,8 +89,9 @@ pub struct Cause {
     pub function: Option<String>,
     /// The delay is not the compute before that call but the call itself: a transfer, or I/O.
     pub inside_call: bool,
-    /// The wait to which it contributed most.
+    /// The wait to which it contributed most, and the site of that wait.
     pub worst: Instance,
+    pub worst_wait_site: Option<SiteId>,
 }
 
 impl Cause {

@@ -112,6 +112,8 @@ pub struct Spread {
     pub min_s: f64,
     pub mean_s: f64,
     pub max_s: f64,
+    /// The second largest.
+    pub second_s: f64,
     pub min_rank: Rank,
     pub max_rank: Rank,
     /// How many ranks get there.
@@ -131,6 +133,24 @@ pub struct Efficiency {
     pub mean_compute_s: f64,
     pub max_compute_s: f64,
     pub total_compute_s: f64,
+}
+
+impl Efficiency {
+    pub fn new(total_compute_s: f64, ranks: usize, max_compute_s: f64, ideal_s: f64, elapsed_s: f64) -> Self {
+        let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
+        let mean_compute_s = total_compute_s / ranks.max(1) as f64;
+        Self {
+            parallel: ratio(mean_compute_s, elapsed_s),
+            load_balance: ratio(mean_compute_s, max_compute_s),
+            communication: ratio(max_compute_s, elapsed_s),
+            serialization: ratio(max_compute_s, ideal_s),
+            transfer: ratio(ideal_s, elapsed_s),
+            ideal_s,
+            mean_compute_s,
+            max_compute_s,
+            total_compute_s,
+        }
+    }
 }
 
 /// The outcome of one replay. Serializing it gives `predict --json`.

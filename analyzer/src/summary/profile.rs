@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Instance, Spread};
-use crate::model::{Role, SiteId};
+use crate::model::{Rank, Role, SiteId};
 
 /// Sums over the ranks and their threads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,10 +43,26 @@ pub struct SiteSummary {
     pub spread: Spread,
     pub durations: Vec<DurationClass>,
     pub longest: Option<Instance>,
+    /// The [`RankTime::MOST`] ranks that spend most here, most first.
+    pub top_ranks: Vec<RankTime>,
 }
 
 impl SiteSummary {
     pub const TINY_BYTES: u64 = 1024;
+}
+
+/// One rank's share of a site or stretch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RankTime {
+    pub rank: Rank,
+    pub count: u64,
+    pub time_s: f64,
+    /// The part of `time_s` spent waiting; zero for a stretch.
+    pub wait_s: f64,
+}
+
+impl RankTime {
+    pub const MOST: usize = 8;
 }
 
 /// A bar of a histogram whose classes double in width. They run from the first that is not empty to
@@ -78,6 +94,8 @@ pub struct Stretch {
     /// The part of that which other ranks passed on.
     pub passed_on_s: f64,
     pub longest: Option<Instance>,
+    /// The [`RankTime::MOST`] ranks that spend most here, most first.
+    pub top_ranks: Vec<RankTime>,
 }
 
 impl Stretch {
