@@ -6,6 +6,7 @@
 pub mod analysis;
 pub mod builder;
 pub mod error;
+pub mod index;
 pub mod model;
 pub mod present;
 pub mod read;

@@ -1,0 +1,89 @@
+//! The stream of sites and times: per call its context, the gap before it, its waiting and the rest.
+
+use super::bits::{Coder, Series};
+use crate::index::Timing;
+use crate::model::{CallKind, Nanos, SiteId};
+
+/// What a reader passes where a writer passes the call.
+pub const UNREAD: Timing = Timing {
+    enter: Nanos::ZERO,
+    leave: Nanos::ZERO,
+    wait: Nanos::ZERO,
+    site: SiteId(0),
+    kind: CallKind::Timed,
+};
+
+const KINDS: [CallKind; 5] =
+    [CallKind::Timed, CallKind::Polls, CallKind::Nested, CallKind::Muted, CallKind::Unfinished];
+
+/// The calls of one site and kind.
+struct Context {
+    site: SiteId,
+    kind: CallKind,
+    /// The context that followed this one last time.
+    successor: u32,
+    gap: Series,
+    wait: Series,
+    rest: Series,
+}
+
+#[derive(Default)]
+pub struct TimingModel {
+    contexts: Vec<Context>,
+    previous: usize,
+    clock: Nanos,
+}
+
+impl TimingModel {
+    pub fn restart(&mut self, first_entry: Nanos) {
+        self.contexts.clear();
+        self.previous = 0;
+        self.clock = first_entry;
+    }
+
+    /// Each context's site. Contexts are numbered in the order of their first use.
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
+        self.contexts.iter().map(|context| context.site)
+    }
+
+    /// Returns the call's context, and the call.
+    #[inline(always)]
+    pub fn code(&mut self, coder: &mut impl Coder, call: Timing) -> (usize, Timing) {
+        let expected = self.contexts.get(self.previous).map_or(0, |context| context.successor as usize);
+        let as_expected = self.contexts.get(expected).is_some_and(|context| context.holds(&call));
+        let index = if coder.flag(as_expected) { expected } else { self.code_context(coder, &call) };
+        self.previous = index;
+
+        let context = &mut self.contexts[index];
+        let enter = self.clock + Nanos(context.gap.code(coder, (call.enter - self.clock).0));
+        let waits = coder.flag(call.wait != Nanos::ZERO);
+        let wait = Nanos(if waits { context.wait.code(coder, call.wait.0) } else { 0 });
+        let leave = enter + wait + Nanos(context.rest.code(coder, (call.duration() - call.wait).0));
+        self.clock = leave;
+        (index, Timing { enter, leave, wait, site: context.site, kind: context.kind })
+    }
+
+    fn code_context<C: Coder>(&mut self, coder: &mut C, call: &Timing) -> usize {
+        let known = self.contexts.len();
+        let found =
+            if C::WRITES { self.contexts.iter().position(|context| context.holds(call)) } else { None };
+        let width = usize::BITS - known.leading_zeros();
+        let index = (coder.bits(found.unwrap_or(known) as u64, width) as usize).min(known);
+        if index == known {
+            let site = SiteId(coder.number(call.site.0.into(), 5) as u32);
+            let kind = KINDS.iter().position(|kind| *kind == call.kind).unwrap_or_default();
+            let kind = KINDS[coder.number(kind as u64, 0) as usize % KINDS.len()];
+            let [gap, wait, rest] = [Series::default(); 3];
+            self.contexts.push(Context { site, kind, successor: 0, gap, wait, rest });
+        }
+        self.contexts[self.previous].successor = index as u32;
+        index
+    }
+}
+
+impl Context {
+    #[inline(always)]
+    fn holds(&self, call: &Timing) -> bool {
+        self.site == call.site && self.kind == call.kind
+    }
+}

@@ -1,0 +1,169 @@
+//! What the index keeps of each call, and the names by which queries refer to lanes and calls.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CallKind, CommId, Nanos, Rank, SiteId, ThreadId};
+use crate::summary::WaitKind;
+
+/// A stretch of the trace's time axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub start: Nanos,
+    pub end: Nanos,
+}
+
+impl Span {
+    pub fn new(start: Nanos, end: Nanos) -> Self {
+        Self { start, end }
+    }
+
+    pub fn length(self) -> Nanos {
+        self.end - self.start
+    }
+
+    /// Whether the two share a moment, be it only an end.
+    pub fn touches(self, other: Self) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+
+    /// How much time the two share.
+    pub fn overlap(self, other: Self) -> Nanos {
+        (self.end.min(other.end) - self.start.max(other.start)).max(Nanos::ZERO)
+    }
+}
+
+/// Indexes [`Timeline::lanes`](super::Timeline::lanes). Lanes are ordered by rank, the main thread first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LaneId(pub u32);
+
+impl LaneId {
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A line of the timeline: things that happen one after another on one rank.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lane {
+    pub rank: Rank,
+    pub kind: LaneKind,
+    /// When the lane was being recorded, in order: one span, unless recording was paused or never began.
+    pub recorded: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LaneKind {
+    /// A thread's MPI calls.
+    Thread(ThreadId),
+}
+
+impl LaneKind {
+    /// The lane that every rank has, and whose time is the rank's.
+    pub const MAIN: Self = Self::Thread(ThreadId(0));
+}
+
+/// A call's place in the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CallId {
+    pub lane: LaneId,
+    pub(super) block: u32,
+    pub(super) position: u32,
+}
+
+/// The entry into a call, by which one call refers to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub rank: Rank,
+    pub thread: ThreadId,
+    pub time: Nanos,
+}
+
+/// All that is needed to draw a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    pub enter: Nanos,
+    pub leave: Nanos,
+    /// How long it waited for another rank, from its entry on.
+    pub wait: Nanos,
+    pub site: SiteId,
+    pub kind: CallKind,
+}
+
+impl Timing {
+    pub fn span(&self) -> Span {
+        Span::new(self.enter, self.leave)
+    }
+
+    pub fn duration(&self) -> Nanos {
+        self.leave - self.enter
+    }
+}
+
+/// Why a call waited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Awaited {
+    pub kind: WaitKind,
+    /// The call that was waited for. None if it had not come when the record ends.
+    pub entry: Option<Entry>,
+}
+
+/// A call's arguments, as far as they say what it did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Send {
+        comm: CommId,
+        to: Rank,
+        tag: i32,
+        bytes: u64,
+    },
+    /// A receive that a later call completes, or that never completed. None is a wildcard.
+    Post {
+        comm: CommId,
+        from: Option<Rank>,
+        tag: Option<i32>,
+    },
+    /// A matched message arrived.
+    Receive {
+        send: Entry,
+        tag: i32,
+        bytes: u64,
+    },
+    /// A receive completed whose send is not in the trace.
+    Unmatched {
+        from: Rank,
+        tag: i32,
+    },
+    Probe {
+        comm: CommId,
+        from: Rank,
+        tag: i32,
+    },
+    /// The calls of one collective share `comm` and `serial`.
+    Collective {
+        comm: CommId,
+        serial: u32,
+        root: Option<Rank>,
+        bytes: u64,
+    },
+    Access {
+        target: Rank,
+        bytes: u64,
+        outgoing: bool,
+    },
+    File {
+        bytes: u64,
+        write: bool,
+    },
+    FailedPolls {
+        count: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IndexedCall {
+    pub id: CallId,
+    pub timing: Timing,
+    /// Present exactly when `timing.wait` is not zero.
+    pub awaited: Option<Awaited>,
+    pub operations: Vec<Operation>,
+}
