@@ -7,6 +7,7 @@ pub mod analysis;
 pub mod builder;
 pub mod error;
 pub mod index;
+mod findings;
 pub mod model;
 pub mod present;
 pub mod read;

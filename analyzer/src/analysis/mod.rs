@@ -37,7 +37,7 @@ pub fn analyze(
     sink: &mut dyn Sink,
     progress: &dyn Progress,
 ) -> Result<Summary> {
-    Ok(measure(trace, selection, &[], sink, progress)?.0)
+    crate::findings::diagnose(trace, selection, sink, progress)
 }
 
 /// [`analyze`] for the whole run, with no sink and no progress.

@@ -4,8 +4,28 @@ use serde::{Deserialize, Serialize};
 
 use super::Instance;
 
+/// In order of precedence: of two findings that are one problem, the earlier kind explains the later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    SharedCores,
+    SlowHost,
+    BusyMaster,
+    LateReceiver,
+    NeedlessBarrier,
+    SerialCode,
+    #[default]
+    LoadImbalance,
+    MovingImbalance,
+    WaitChain,
+    SlowIo,
+    TinyMessages,
+    TransferBound,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
+    pub kind: FindingKind,
     pub title: String,
     pub evidence: String,
     pub advice: String,
