@@ -6,8 +6,8 @@
 pub mod analysis;
 pub mod builder;
 pub mod error;
-pub mod index;
 mod findings;
+pub mod index;
 pub mod model;
 pub mod present;
 pub mod read;
