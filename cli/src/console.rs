@@ -17,6 +17,12 @@ pub fn stderr_style() -> Style {
     style(&Term::stderr(), console::colors_enabled_stderr())
 }
 
+/// How many lines fit on the screen beside the prompt. A log gets as many as a tall terminal.
+pub fn screen_lines() -> usize {
+    let size = Term::stdout().size_checked().or(Term::stderr().size_checked());
+    size.map_or(40, |(rows, _)| usize::from(rows).clamp(24, 50) - 1)
+}
+
 fn style(terminal: &Term, color: bool) -> Style {
     let width = terminal.size_checked().map(|(_, columns)| usize::from(columns).clamp(40, WIDEST));
     Style { width: width.unwrap_or(Style::default().width), color }

@@ -2,6 +2,8 @@
 
 mod commands;
 mod console;
+mod progress;
+mod selection;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -18,12 +20,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Summary(commands::summary::Args),
     #[command(external_subcommand)]
     Trace(Vec<OsString>),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Summary(args) => commands::summary::run(&args),
         Command::Trace(command) => commands::trace::run(&command),
     };
     outcome.unwrap_or_else(|error| {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::table::{Cell, Table};
+use super::table::{Audience, Cell, Column, Table};
 use super::{output, text};
 use crate::{Error, Result};
 
@@ -30,13 +30,17 @@ pub fn write(table: &Table, to: impl std::io::Write) -> csv::Result<()> {
     let mut writer = csv::Writer::from_writer(to);
     writer.write_record(header(table))?;
     for row in 0..table.row_count() {
-        writer.write_record(table.columns.iter().map(|column| field(&column.cells[row])))?;
+        writer.write_record(columns(table).map(|column| field(&column.cells[row])))?;
     }
     Ok(writer.flush()?)
 }
 
 fn header(table: &Table) -> Vec<&str> {
-    table.columns.iter().map(|column| column.key).collect()
+    columns(table).map(|column| column.key).collect()
+}
+
+fn columns(table: &Table) -> impl Iterator<Item = &Column> {
+    table.columns.iter().filter(|column| column.audience != Audience::People)
 }
 
 fn field(cell: &Cell) -> String {

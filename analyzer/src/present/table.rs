@@ -95,7 +95,17 @@ pub struct Column {
     pub help: &'static str,
     /// Whether a bar behind each value shows its size.
     pub has_bars: bool,
+    pub audience: Audience,
     pub cells: Vec<Cell>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    Everyone,
+    /// A wording of other columns, which CSV leaves out.
+    People,
+    /// A detail that [`Table::shown`] leaves out.
+    Scripts,
 }
 
 impl Column {
@@ -147,6 +157,12 @@ impl Table {
         self
     }
 
+    /// The columns that are worth a person's time.
+    pub fn shown(mut self) -> Self {
+        self.columns.retain(|column| column.audience != Audience::Scripts);
+        self.without_empty_columns()
+    }
+
     /// Keeps the first `count` rows.
     pub fn top(mut self, count: usize) -> Self {
         self.columns.iter_mut().for_each(|column| column.cells.truncate(count));
@@ -168,27 +184,48 @@ impl<Row> TableBuilder<Row> {
         cell: impl Fn(&Row) -> C,
     ) -> Self {
         let cells = self.rows.iter().map(|row| cell(row).into()).collect();
-        self.table.columns.push(Column { key, title, help: "", has_bars: false, cells });
+        self.table.columns.push(Column {
+            key,
+            title,
+            help: "",
+            has_bars: false,
+            audience: Audience::Everyone,
+            cells,
+        });
         self
+    }
+
+    /// A column for CSV alone.
+    pub fn detail<C: Into<Cell>>(self, key: &'static str, cell: impl Fn(&Row) -> C) -> Self {
+        self.column(key, key, cell).for_scripts()
+    }
+
+    /// Keeps the column that was added last for CSV alone.
+    pub fn for_scripts(self) -> Self {
+        self.with_last(|column| column.audience = Audience::Scripts)
+    }
+
+    /// Keeps the column that was added last out of CSV.
+    pub fn for_people(self) -> Self {
+        self.with_last(|column| column.audience = Audience::People)
     }
 
     /// Explains the column that was added last.
-    pub fn help(mut self, help: &'static str) -> Self {
-        if let Some(column) = self.table.columns.last_mut() {
-            column.help = help;
-        }
-        self
+    pub fn help(self, help: &'static str) -> Self {
+        self.with_last(|column| column.help = help)
     }
 
     /// Gives bars to the column that was added last.
-    pub fn bars(mut self) -> Self {
-        if let Some(column) = self.table.columns.last_mut() {
-            column.has_bars = true;
-        }
-        self
+    pub fn bars(self) -> Self {
+        self.with_last(|column| column.has_bars = true)
     }
 
     pub fn build(self) -> Table {
         self.table
+    }
+
+    fn with_last(mut self, change: impl FnOnce(&mut Column)) -> Self {
+        self.table.columns.last_mut().map(change);
+        self
     }
 }

@@ -1,5 +1,6 @@
 //! Lays out text for a terminal. Whatever goes in is made [`printable`] first.
 
+use super::palette::{self, Color};
 use super::table::Table;
 use super::text::{printable, shortened};
 
@@ -24,7 +25,18 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
-    Compute,
+}
+
+impl From<Color> for Tone {
+    fn from(color: Color) -> Self {
+        match color {
+            palette::MUTED => Self::Muted,
+            palette::GOOD => Self::Good,
+            palette::WARNING => Self::Warning,
+            palette::BAD => Self::Bad,
+            _ => Self::Plain,
+        }
+    }
 }
 
 impl Style {
@@ -38,7 +50,6 @@ impl Style {
             Tone::Good => "32",
             Tone::Warning => "33",
             Tone::Bad => "31",
-            Tone::Compute => "34",
         };
         format!("\x1b[{code}m{text}\x1b[0m")
     }

@@ -1,3 +1,4 @@
 //! One module per command: its arguments, and a `run` that gives the exit status.
 
+pub mod summary;
 pub mod trace;
