@@ -5,6 +5,7 @@
 
 pub mod analysis;
 pub mod builder;
+pub mod compare;
 pub mod error;
 mod findings;
 pub mod index;

@@ -21,6 +21,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Summary(commands::summary::Args),
+    View(commands::view::Args),
+    Report(commands::report::Args),
+    Export(commands::export::Args),
+    Predict(commands::predict::Args),
+    Compare(commands::compare::Args),
     #[command(external_subcommand)]
     Trace(Vec<OsString>),
 }
@@ -28,6 +33,11 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Summary(args) => commands::summary::run(&args),
+        Command::View(args) => commands::view::run(&args),
+        Command::Report(args) => commands::report::run(&args),
+        Command::Export(args) => commands::export::run(&args),
+        Command::Predict(args) => commands::predict::run(&args),
+        Command::Compare(args) => commands::compare::run(&args),
         Command::Trace(command) => commands::trace::run(&command),
     };
     outcome.unwrap_or_else(|error| {

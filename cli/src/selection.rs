@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use ptrace_analyzer::analysis::{self, Selection};
+use ptrace_analyzer::analysis::Selection;
+use ptrace_analyzer::index;
 use ptrace_analyzer::model::Rank;
 use ptrace_analyzer::present::units;
-use ptrace_analyzer::read;
 use ptrace_analyzer::summary::Summary;
 
 use crate::progress;
@@ -35,9 +35,13 @@ impl SelectionArgs {
         Selection { from_s: self.from, to_s: self.to, ranks: self.ranks.clone().map(|list| list.0) }
     }
 
+    pub fn is_everything(&self) -> bool {
+        self.selection() == Selection::default()
+    }
+
     pub fn summarize(&self, trace: &Path) -> ptrace_analyzer::Result<Summary> {
         progress::with_bar("Analyzing", |progress| {
-            analysis::analyze(&*read::open(trace)?, &self.selection(), &mut (), progress)
+            Ok(index::summarize_part(trace, &self.selection(), progress)?.1)
         })
     }
 }

@@ -3,11 +3,16 @@
 //! Nothing here measures anything. The viewer uses the same [`units`], [`palette`] and [`table`]s, so a
 //! number reads alike wherever it appears.
 
+pub mod charts;
+pub mod comparison;
 pub mod csv;
 pub mod ending;
 pub mod html;
+pub mod matrix;
 pub mod output;
 pub mod palette;
+pub mod prediction;
+pub mod report;
 pub mod story;
 pub mod summary;
 pub mod svg;

@@ -86,7 +86,7 @@ pub fn all() -> impl Iterator<Item = Color> {
 
 /// A heat map's cell is [`ACCENT`] with this opacity. Even the least value stays visible beside none.
 pub fn heat_opacity(share_of_largest: f64) -> f64 {
-    0.12 + 0.88 * share_of_largest.clamp(0.0, 1.0)
+    0.12 + 0.88 * if share_of_largest.is_nan() { 0.0 } else { share_of_largest }
 }
 
 /// How an efficiency from 0 to 1 is judged. The POP Centre of Excellence draws its line at 80%.

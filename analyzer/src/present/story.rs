@@ -140,6 +140,8 @@ impl Factor {
     }
 }
 
+pub const PROFILE_CAPTION: &str = "Time is summed over the ranks; least, mean and most are per rank. MPI_Init and MPI_Finalize lie outside the elapsed time.";
+
 pub const EFFICIENCY_CAPTION: &str =
     "Each figure is the product of those indented under it. Above 80% is good.";
 

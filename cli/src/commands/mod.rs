@@ -1,4 +1,9 @@
 //! One module per command: its arguments, and a `run` that gives the exit status.
 
+pub mod compare;
+pub mod export;
+pub mod predict;
+pub mod report;
 pub mod summary;
 pub mod trace;
+pub mod view;

@@ -6,6 +6,8 @@ use crate::present::units;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Number,
+    /// Whole numbers.
+    Count,
     /// Seconds.
     Time,
     Bytes,
@@ -19,6 +21,8 @@ impl Format {
         match self {
             Self::Number if value >= 1000.0 => units::count(value.round() as u64),
             Self::Number => units::number(value),
+            Self::Count if step >= 5e5 => format!("{}M", units::number(value / 1e6)),
+            Self::Count => units::count(value.round() as u64),
             Self::Time => units::moment(value, step),
             Self::Bytes => units::bytes(value.round() as u64),
             Self::Share => format!("{}%", units::number(value * 100.0)),
@@ -88,7 +92,11 @@ impl Axis {
 
     fn step(format: Format, length: f64) -> f64 {
         let least = length / 7.0;
-        if format == Format::Bytes { least.log2().ceil().exp2().max(1.0) } else { round_step(least) }
+        match format {
+            Format::Bytes => least.log2().ceil().exp2().max(1.0),
+            Format::Count => round_step(least).max(1.0),
+            _ => round_step(least),
+        }
     }
 }
 

@@ -2,8 +2,12 @@
 
 mod axis;
 mod canvas;
+mod matrix;
 mod plot;
+mod timeline;
 
 pub use axis::{Axis, Format, round_step};
 pub use canvas::{Anchor, Area, Canvas, Stroke};
+pub use matrix::matrix;
 pub use plot::{Bar, Mark, Plot, Point, Series, StackedBars};
+pub use timeline::Lanes;

@@ -27,6 +27,16 @@ pub enum Mark {
     LineAndDots,
 }
 
+impl Mark {
+    pub fn has_line(self) -> bool {
+        matches!(self, Self::Line | Self::Dashed | Self::LineAndDots)
+    }
+
+    pub fn has_dots(self) -> bool {
+        !matches!(self, Self::Line | Self::Dashed)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     /// Its entry in the legend; none if empty.
@@ -44,6 +54,18 @@ pub struct Plot {
 }
 
 impl Plot {
+    /// Where a point lies, from 0 to 1 along each axis; None beyond the axes.
+    pub fn place(&self, point: &Point) -> Option<[f64; 2]> {
+        let place = [self.x.fraction(point.x), self.y.fraction(point.y)];
+        place.iter().all(|fraction| (-0.001..=1.001).contains(fraction)).then_some(place)
+    }
+
+    /// The ends of a point's error bar, placed likewise and cut at the axis.
+    pub fn error_bar(&self, point: &Point) -> Option<[[f64; 2]; 2]> {
+        let ([x, _], (low, high)) = (self.place(point)?, point.range?);
+        Some([low, high].map(|end| [x, self.y.fraction(end).clamp(0.0, 1.0)]))
+    }
+
     /// Points beyond the axes are left out. 520 by 320 suits half of a page's width.
     pub fn svg(&self, width: f64, height: f64) -> String {
         let mut canvas = Canvas::new(width);
@@ -51,23 +73,24 @@ impl Plot {
         let area = Area { x: 70.0, y: top, width: width - 96.0, height: (height - top - 40.0).max(120.0) };
         canvas.x_axis(area, &self.x);
         canvas.y_axis(area, &self.y);
-        let place =
-            |x: f64, y: f64| [area.x_of(&self.x, x), area.y_of(&self.y, y).clamp(area.y, area.bottom())];
-        let covers = |axis: &Axis, value: f64| (-0.001..=1.001).contains(&axis.fraction(value));
+        let in_area = |[x, y]: [f64; 2]| [area.x + x * area.width, area.bottom() - y * area.height];
         for series in &self.series {
-            let points =
-                series.points.iter().filter(|point| covers(&self.x, point.x) && covers(&self.y, point.y));
-            if series.mark != Mark::Dots {
+            let points = series.points.iter().filter_map(|point| Some((point, in_area(self.place(point)?))));
+            if series.mark.has_line() {
                 let stroke =
                     Stroke { color: series.color, width: 1.8, is_dashed: series.mark == Mark::Dashed };
-                canvas.line(points.clone().map(|point| place(point.x, point.y)), stroke);
+                canvas.line(points.clone().map(|(_, place)| place), stroke);
             }
-            for point in points.filter(|_| matches!(series.mark, Mark::Dots | Mark::LineAndDots)) {
-                if let Some((low, high)) = point.range {
-                    canvas
-                        .line([place(point.x, low), place(point.x, high)], Stroke::solid(series.color, 1.2));
+            for (point, place) in points.clone().filter(|_| series.mark.has_dots()) {
+                if let Some(ends) = self.error_bar(point) {
+                    canvas.line(ends.map(in_area), Stroke::solid(series.color, 1.2));
                 }
-                canvas.dot(place(point.x, point.y), series.color, &point.tip);
+                canvas.dot(place, series.color, &point.tip);
+            }
+            for (point, [x, y]) in
+                points.filter(|(point, _)| !series.mark.has_dots() && !point.tip.is_empty())
+            {
+                canvas.hotspot(Area { x: x - 3.0, y: y - 6.0, width: 6.0, height: 12.0 }, &point.tip);
             }
         }
         canvas.finish(area.bottom() + 40.0, &format!("{} against {}", self.y.title, self.x.title))
@@ -92,18 +115,33 @@ pub struct StackedBars {
 }
 
 impl StackedBars {
-    pub fn svg(&self, width: f64) -> String {
+    pub fn axis(&self) -> Axis {
         let total =
             |bar: &Bar, sign: f64| bar.values.iter().filter(|value| **value * sign > 0.0).sum::<f64>();
         let min = self.bars.iter().map(|bar| total(bar, -1.0)).fold(0.0, f64::min);
         let max = self.bars.iter().map(|bar| total(bar, 1.0)).fold(0.0, f64::max);
-        let axis = Axis::exact(&self.title, self.format, min, max);
+        Axis::exact(&self.title, self.format, min, max)
+    }
+
+    /// Each part's lower and upper end on the axis.
+    pub fn pieces(&self, bar: &Bar) -> impl Iterator<Item = (f64, f64, Color)> {
+        let parts = bar.values.iter().zip(&self.parts).filter(|(value, _)| value.is_normal());
+        parts.scan([0.0_f64; 2], |ends, (value, (_, color))| {
+            let end = &mut ends[usize::from(*value > 0.0)];
+            let start = std::mem::replace(end, *end + value);
+            Some((start.min(*end), start.max(*end), *color))
+        })
+    }
+
+    pub fn svg(&self, width: f64) -> String {
+        let axis = self.axis();
         let labels: Vec<_> = self.bars.iter().map(|bar| shortened(&bar.label, 24)).collect();
         let left = (12.0 + 7.0 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as f64)
             .max(70.0);
         let pitch = (360.0 / self.bars.len() as f64).clamp(6.0, 26.0);
         let mut canvas = Canvas::new(width);
-        let top = canvas.legend(left, self.parts.iter().map(|(name, color)| (name.as_str(), *color)));
+        let names = self.parts.iter().map(|(name, color)| (name.as_str(), *color));
+        let top = if self.parts.len() > 1 { canvas.legend(left, names) } else { 4.0 };
         let area =
             Area { x: left, y: top, width: width - left - 26.0, height: pitch * self.bars.len() as f64 };
         canvas.x_axis(area, &axis);
@@ -112,14 +150,9 @@ impl StackedBars {
             if index.is_multiple_of((14.0 / pitch).ceil() as usize) {
                 canvas.label([left - 7.0, row.y + row.height / 2.0], Anchor::End, &labels[index]);
             }
-            let mut ends = [0.0; 2];
-            for (value, (_, color)) in
-                bar.values.iter().zip(&self.parts).filter(|(value, _)| value.is_normal())
-            {
-                let end = &mut ends[usize::from(*value > 0.0)];
-                let (from, to) = (area.x_of(&axis, *end), area.x_of(&axis, *end + value));
-                *end += value;
-                canvas.rect(Area { x: from.min(to), width: (to - from).abs(), ..row }, *color, 1.0, "");
+            for (from, to, color) in self.pieces(bar) {
+                let (from, to) = (area.x_of(&axis, from), area.x_of(&axis, to));
+                canvas.rect(Area { x: from, width: to - from, ..row }, color, 1.0, "");
             }
             canvas.hotspot(row, &bar.tip);
         }

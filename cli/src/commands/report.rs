@@ -1,0 +1,37 @@
+//! `ptrace-run report`: one HTML file to keep or to mail.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use ptrace_analyzer::index::Analyzed;
+use ptrace_analyzer::present::text::shell_path;
+use ptrace_analyzer::present::{html, report};
+
+use crate::selection::SelectionArgs;
+use crate::{console, progress};
+
+/// Write a self-contained HTML report
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace or a scaling study
+    #[arg(value_name = "TRACE|STUDY")]
+    input: PathBuf,
+    /// The file to write; only an earlier report is replaced
+    #[arg(short, long, value_name = "FILE.html", default_value = "report.html")]
+    output: PathBuf,
+    #[command(flatten)]
+    part: SelectionArgs,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    html::ensure_replaceable(&args.output)?;
+    let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
+    let page = if args.part.is_everything() {
+        report::render(&analyzed, &analyzed.summary)?
+    } else {
+        report::render(&analyzed, &args.part.summarize(&args.input)?)?
+    };
+    html::save(&page, &args.output)?;
+    console::note(&format!("Wrote {}", shell_path(&args.output)));
+    Ok(ExitCode::SUCCESS)
+}
