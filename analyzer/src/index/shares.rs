@@ -32,7 +32,8 @@ impl Classes {
 
     /// `by_site` has an item for each of the run's sites, with classes from 1 to below `count`.
     pub fn new(count: usize, by_site: Vec<SiteClasses>) -> Self {
-        let mut blame = vec![0.0; count];
+        // Waiting has a trace of weight, so that a waiting rank beats one that is not recorded.
+        let mut blame = vec![1e-3; count];
         for site in &by_site {
             blame[usize::from(site.rest)] = 0.5;
         }
@@ -67,6 +68,11 @@ impl ShareRow {
 
     pub fn classes(&self) -> impl Iterator<Item = &[f32]> {
         self.values.chunks_exact(self.bins)
+    }
+
+    /// Adds `weight` times another row of the same size.
+    pub fn add(&mut self, other: &Self, weight: f32) {
+        self.values.iter_mut().zip(&other.values).for_each(|(total, share)| *total += weight * share);
     }
 
     pub(super) fn class_mut(&mut self, class: usize) -> &mut [f32] {
@@ -157,6 +163,20 @@ impl Timeline {
         merged.mean.values.iter_mut().for_each(|sum| *sum *= weight);
         Ok(merged)
     }
+
+    /// The lane that [`Merged::worst`] shows for `span`.
+    pub fn straggler(&self, lanes: &[LaneId], span: Span, stop: Stop) -> Result<Option<LaneId>> {
+        let (parts, mut worst) = (self.parts(), None);
+        for &lane in lanes {
+            let shares = self.shares(lane, span, 1, &parts, stop)?;
+            let blame: f32 =
+                shares.classes().zip(&parts.blame).map(|(share, weight)| share[0] * weight).sum();
+            if worst.is_none_or(|(most, _)| blame > most) {
+                worst = Some((blame, lane));
+            }
+        }
+        Ok(worst.map(|(_, lane)| lane))
+    }
 }
 
 struct Binner {
@@ -239,11 +259,9 @@ impl<'a> Merger<'a> {
 
     /// Plain loops over slices, which the compiler turns into vector code.
     pub fn add(&mut self, sum: &ShareRow, worst: &ShareRow) {
-        self.merged.mean.values.iter_mut().zip(&sum.values).for_each(|(total, share)| *total += share);
+        self.merged.mean.add(sum, 1.0);
         self.blame.fill(0.0);
         for (shares, weight) in worst.classes().zip(&self.classes.blame) {
-            // Waiting has a trace of weight, so that a waiting rank beats one that is not recorded.
-            let weight = weight.max(1e-3);
             self.blame.iter_mut().zip(shares).for_each(|(blame, share)| *blame += weight * share);
         }
         for (kept, shares) in self.merged.worst.values.chunks_exact_mut(sum.bins).zip(worst.classes()) {

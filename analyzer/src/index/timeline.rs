@@ -147,6 +147,23 @@ impl Timeline {
         best.map_or(Ok(None), |(_, id)| self.call(id))
     }
 
+    /// The compute around `time`, and the call that ends it. None after the lane's last call.
+    pub fn stretch_at(&self, lane: LaneId, time: Nanos) -> Result<Option<(Span, IndexedCall)>> {
+        let blocks = self.blocks(lane);
+        let block = blocks.partition_point(|block| block.digest.span.end <= time);
+        let recorded = self.lane(lane).recorded.iter().find(|span| span.touches(Span::new(time, time)));
+        let Some(recorded) = recorded.filter(|_| block < blocks.len()) else { return Ok(None) };
+        let mut start = blocks[..block].last().map_or(recorded.start, |before| before.digest.span.end);
+        let next = self.read(lane, block)?.find_call(|call| {
+            if call.timing.leave <= time {
+                start = call.timing.leave;
+            }
+            call.timing.leave > time
+        });
+        let next = next.filter(|call| call.timing.enter >= time);
+        Ok(next.map(|call| (Span::new(start.max(recorded.start), call.timing.enter.min(recorded.end)), call)))
+    }
+
     pub fn call(&self, id: CallId) -> Result<Option<IndexedCall>> {
         Ok(self.read(id.lane, id.block as usize)?.find_call(|call| call.id == id))
     }
