@@ -26,6 +26,7 @@ enum Command {
     Export(commands::export::Args),
     Predict(commands::predict::Args),
     Compare(commands::compare::Args),
+    Scaling(commands::scaling::Args),
     #[command(external_subcommand)]
     Trace(Vec<OsString>),
 }
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         Command::Export(args) => commands::export::run(&args),
         Command::Predict(args) => commands::predict::run(&args),
         Command::Compare(args) => commands::compare::run(&args),
+        Command::Scaling(args) => commands::scaling::run(&args),
         Command::Trace(command) => commands::trace::run(&command),
     };
     outcome.unwrap_or_else(|error| {

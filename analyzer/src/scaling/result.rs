@@ -124,6 +124,8 @@ pub struct Point {
     /// The fastest and the slowest repeat. None, like the other ranges, for a single run.
     pub time_range_s: Option<Range>,
     pub time_stdev_s: Option<f64>,
+    /// The time over that of the fastest series at this count. None where no other series has the count.
+    pub time_over_best: Option<f64>,
     /// In a weak study, the scaled speedup.
     pub speedup: f64,
     /// What the slowest and the fastest repeat give against the baseline's median.
@@ -329,8 +331,20 @@ pub struct SerialSite {
 /// An MPI call in the source. It also names the stretch of compute that it ends.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Place {
+    /// Empty for the compute that no call ends.
     pub function: String,
     pub site: String,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.function.as_str() {
+            "" => write!(f, "the {}", self.site),
+            // Traces of other tools may have no source lines.
+            function if self.site.is_empty() || self.site == function => f.write_str(function),
+            function => write!(f, "{function} at {}", self.site),
+        }
+    }
 }
 
 /// The efficiency hierarchy of one point.
@@ -444,6 +458,8 @@ pub enum WarningKind {
     KindOfStudy,
     /// A run failed, or could not be used.
     RunLeftOut,
+    /// Tracing added a noticeable share to the times.
+    TracerCost,
     /// How the input was understood.
     Input,
 }

@@ -4,6 +4,7 @@ pub mod compare;
 pub mod export;
 pub mod predict;
 pub mod report;
+pub mod scaling;
 pub mod summary;
 pub mod trace;
 pub mod view;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use ptrace_analyzer::index::Analyzed;
 use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::{html, report};
+use ptrace_analyzer::scaling;
 
 use crate::selection::SelectionArgs;
 use crate::{console, progress};
@@ -25,11 +26,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     html::ensure_replaceable(&args.output)?;
-    let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
-    let page = if args.part.is_everything() {
-        report::render(&analyzed, &analyzed.summary)?
+    let page = if let Some(study) = super::scaling::open_if_study(&args.input, &args.part)? {
+        scaling::show::html(&study)?
     } else {
-        report::render(&analyzed, &args.part.summarize(&args.input)?)?
+        let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
+        match args.part.is_everything() {
+            true => report::render(&analyzed, &analyzed.summary)?,
+            false => report::render(&analyzed, &args.part.summarize(&args.input)?)?,
+        }
     };
     html::save(&page, &args.output)?;
     console::note(&format!("Wrote {}", shell_path(&args.output)));

@@ -78,6 +78,12 @@ impl Canvas {
         self.shape("circle", &format!(r#"cx="{x:.1}" cy="{y:.1}" r="4" fill="{}""#, color.css()), tip);
     }
 
+    pub fn ring(&mut self, [x, y]: [f64; 2], color: Color, tip: &str) {
+        let paint =
+            format!(r#"fill="{}" stroke="{}" stroke-width="1.5""#, palette::SURFACE.css(), color.css());
+        self.shape("circle", &format!(r#"cx="{x:.1}" cy="{y:.1}" r="3.5" {paint}"#), tip);
+    }
+
     pub fn line(&mut self, points: impl IntoIterator<Item = [f64; 2]>, stroke: Stroke) {
         let dashes = if stroke.is_dashed { r#" stroke-dasharray="5 4""# } else { "" };
         let paint =
@@ -117,15 +123,26 @@ impl Canvas {
 
     /// Lists names and colors along the top, from `left` on, and returns where the chart may start.
     pub fn legend<'a>(&mut self, left: f64, entries: impl IntoIterator<Item = (&'a str, Color)>) -> f64 {
+        self.legend_with(left, 10.0, entries, |canvas, key, color| canvas.rect(key, color, 1.0, ""))
+    }
+
+    /// A legend in which `draw` shows each entry's key.
+    pub fn legend_with<'a, Key>(
+        &mut self,
+        left: f64,
+        key_width: f64,
+        entries: impl IntoIterator<Item = (&'a str, Key)>,
+        draw: impl Fn(&mut Self, Area, Key),
+    ) -> f64 {
         let (mut x, mut y) = (left, 10.0);
-        for (name, color) in entries.into_iter().filter(|(name, _)| !name.is_empty()) {
+        for (name, key) in entries.into_iter().filter(|(name, _)| !name.is_empty()) {
             let name = shortened(name, 48);
-            let width = 30.0 + LETTER_WIDTH * name.chars().count() as f64;
+            let width = key_width + 20.0 + LETTER_WIDTH * name.chars().count() as f64;
             if x > left && x + width > self.width {
                 (x, y) = (left, y + 18.0);
             }
-            self.rect(Area { x, y: y - 5.0, width: 10.0, height: 10.0 }, color, 1.0, "");
-            self.label([x + 15.0, y], Anchor::Start, &name);
+            draw(self, Area { x, y: y - 5.0, width: key_width, height: 10.0 }, key);
+            self.label([x + key_width + 5.0, y], Anchor::Start, &name);
             x += width;
         }
         y + 18.0
@@ -168,6 +185,24 @@ impl Canvas {
             tip => format!("<{element} {attributes}><title>{}</title></{element}>", markup(tip)),
         };
     }
+}
+
+/// How a [`standalone`] chart starts, which marks a file as one that may be replaced.
+pub const STANDALONE_SIGNATURE: &str = "<!-- ptrace-run chart -->";
+
+/// A finished chart as a file of its own, for print: dark text on white, and none of the page's CSS, which
+/// drawing programs and LaTeX's converters do not read.
+pub fn standalone(chart: &str) -> String {
+    let in_print =
+        chart.replacen(&palette::MUTED.css(), &palette::TEXT.css(), 1).replace(r##""#0000""##, r#""none""#);
+    let plain =
+        palette::all().fold(in_print, |svg, color| svg.replace(&color.css(), &palette::hex(color.light)));
+    let (root, shapes) = plain.split_once('>').unwrap_or_default();
+    format!(
+        r##"{STANDALONE_SIGNATURE}
+{root} xmlns="http://www.w3.org/2000/svg" font-family="Helvetica, Arial, sans-serif"><rect width="100%" height="100%" fill="#ffffff"/>{shapes}
+"##
+    )
 }
 
 /// One decimal is finer than a pixel, and dropping a trailing zero keeps dense charts small.

@@ -7,7 +7,7 @@ mod plot;
 mod timeline;
 
 pub use axis::{Axis, Format, round_step};
-pub use canvas::{Anchor, Area, Canvas, Stroke};
+pub use canvas::{Anchor, Area, Canvas, STANDALONE_SIGNATURE, Stroke, standalone};
 pub use matrix::matrix;
 pub use plot::{Bar, Mark, Plot, Point, Series, StackedBars};
 pub use timeline::Lanes;

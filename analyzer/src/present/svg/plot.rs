@@ -25,6 +25,8 @@ pub enum Mark {
     Dashed,
     Dots,
     LineAndDots,
+    /// Hollow dots, for values that were not measured.
+    Rings,
 }
 
 impl Mark {
@@ -44,6 +46,23 @@ pub struct Series {
     pub color: Color,
     pub mark: Mark,
     pub points: Vec<Point>,
+}
+
+impl Series {
+    fn draw_line(&self, canvas: &mut Canvas, points: impl IntoIterator<Item = [f64; 2]>) {
+        if self.mark.has_line() {
+            canvas
+                .line(points, Stroke { color: self.color, width: 1.8, is_dashed: self.mark == Mark::Dashed });
+        }
+    }
+
+    fn draw_dot(&self, canvas: &mut Canvas, center: [f64; 2], tip: &str) {
+        match self.mark {
+            Mark::Dots | Mark::LineAndDots => canvas.dot(center, self.color, tip),
+            Mark::Rings => canvas.ring(center, self.color, tip),
+            Mark::Line | Mark::Dashed => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,23 +88,25 @@ impl Plot {
     /// Points beyond the axes are left out. 520 by 320 suits half of a page's width.
     pub fn svg(&self, width: f64, height: f64) -> String {
         let mut canvas = Canvas::new(width);
-        let top = canvas.legend(70.0, self.series.iter().map(|series| (series.name.as_str(), series.color)));
+        let entries = self.series.iter().map(|series| (series.name.as_str(), series));
+        let top = canvas.legend_with(70.0, 22.0, entries, |canvas, key, series| {
+            let y = key.y + key.height / 2.0;
+            series.draw_line(canvas, [[key.x, y], [key.right(), y]]);
+            series.draw_dot(canvas, [key.x + key.width / 2.0, y], "");
+        });
         let area = Area { x: 70.0, y: top, width: width - 96.0, height: (height - top - 40.0).max(120.0) };
         canvas.x_axis(area, &self.x);
         canvas.y_axis(area, &self.y);
         let in_area = |[x, y]: [f64; 2]| [area.x + x * area.width, area.bottom() - y * area.height];
         for series in &self.series {
             let points = series.points.iter().filter_map(|point| Some((point, in_area(self.place(point)?))));
-            if series.mark.has_line() {
-                let stroke =
-                    Stroke { color: series.color, width: 1.8, is_dashed: series.mark == Mark::Dashed };
-                canvas.line(points.clone().map(|(_, place)| place), stroke);
-            }
+            series.draw_line(&mut canvas, points.clone().map(|(_, place)| place));
             for (point, place) in points.clone().filter(|_| series.mark.has_dots()) {
                 if let Some(ends) = self.error_bar(point) {
-                    canvas.line(ends.map(in_area), Stroke::solid(series.color, 1.2));
+                    let caps = ends.map(in_area).map(|[x, y]| [[x, y], [x - 4.0, y], [x + 4.0, y], [x, y]]);
+                    canvas.line(caps.concat(), Stroke::solid(series.color, 1.2));
                 }
-                canvas.dot(place, series.color, &point.tip);
+                series.draw_dot(&mut canvas, place, &point.tip);
             }
             for (point, [x, y]) in
                 points.filter(|(point, _)| !series.mark.has_dots() && !point.tip.is_empty())

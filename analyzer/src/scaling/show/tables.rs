@@ -1,0 +1,258 @@
+//! The results as tables. Each function takes the series to list, and has a `series` column for them.
+
+use crate::present::table::{Cell, Table, TableBuilder};
+use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit};
+
+/// Every table with every column, for CSV.
+pub fn all(scaling: &Scaling) -> Vec<Table> {
+    let series = &scaling.series[..];
+    let of_study = scaling.warnings.iter().map(|warning| ("", warning));
+    let of_series = series
+        .iter()
+        .flat_map(|series| series.warnings.iter().map(|warning| (series.label.as_str(), warning)));
+    let warnings = Table::of("warnings", of_study.chain(of_series))
+        .column("series", "Series", |row| Cell::text(row.0))
+        .column("message", "Warning", |row| Cell::text(&row.1.message));
+    vec![
+        points(scaling, series),
+        laws(series),
+        predictions(scaling, series),
+        loss(scaling, series),
+        efficiency(scaling, series),
+        worst_stretches(series),
+        worst_calls(series),
+        isoefficiency(scaling, &scaling.isoefficiency),
+        warnings.build(),
+    ]
+}
+
+/// For reading: without the series where there is one, and without what is unknown throughout.
+pub fn compact(mut table: Table) -> Table {
+    table
+        .columns
+        .retain(|column| column.key != "series" || column.cells.iter().any(|cell| *cell != column.cells[0]));
+    table.without_empty_columns()
+}
+
+fn count_title(scaling: &Scaling) -> &'static str {
+    match scaling.unit {
+        Unit::Ranks => "Ranks",
+        Unit::Threads => "Threads",
+        Unit::Cores => "Cores",
+    }
+}
+
+/// A row for each item of each series.
+fn rows<'a, Item, Items: IntoIterator<Item = Item>>(
+    name: &'static str,
+    series: &'a [Series],
+    items: impl Fn(&'a Series) -> Items,
+) -> TableBuilder<(&'a Series, Item)> {
+    let rows = series.iter().flat_map(|series| items(series).into_iter().map(move |item| (series, item)));
+    Table::of(name, rows).column("series", "Series", |row| Cell::text(&row.0.label))
+}
+
+fn or_blank(cell: Option<Cell>) -> Cell {
+    cell.unwrap_or(Cell::Blank)
+}
+
+fn low(range: Option<Range>, cell: fn(f64) -> Cell) -> Cell {
+    or_blank(range.map(|range| cell(range.low)))
+}
+
+fn high(range: Option<Range>, cell: fn(f64) -> Cell) -> Cell {
+    or_blank(range.map(|range| cell(range.high)))
+}
+
+fn flags(point: &Point) -> Cell {
+    let flags = [
+        (point.oversubscribed == Some(true), "oversubscribed"),
+        (point.noisy, "noisy"),
+        (point.superlinear, "superlinear"),
+    ];
+    let raised: Vec<&str> =
+        flags.into_iter().filter_map(|(is_raised, name)| is_raised.then_some(name)).collect();
+    if raised.is_empty() { Cell::Blank } else { Cell::text(raised.join(", ")) }
+}
+
+pub fn points(scaling: &Scaling, series: &[Series]) -> Table {
+    rows("points", series, |series| &series.points)
+        .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
+        .column("repeats", "Runs", |row| Cell::Count(row.1.repeats as u64))
+        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
+        .help("The median of the runs")
+        .column("time_stdev_s", "Std. dev.", |row| or_blank(row.1.time_stdev_s.map(Cell::Time)))
+        .column("time_low_s", "Fastest", |row| low(row.1.time_range_s, Cell::Time))
+        .column("time_high_s", "Slowest", |row| high(row.1.time_range_s, Cell::Time))
+        .column("time_over_best", "Over best", |row| or_blank(row.1.time_over_best.map(Cell::Ratio)))
+        .help("The time over that of the fastest series at this count")
+        .column("speedup", if scaling.weak { "Scaled speedup" } else { "Speedup" }, |row| {
+            Cell::Ratio(row.1.speedup)
+        })
+        .column("efficiency", "Efficiency", |row| Cell::Share(row.1.efficiency))
+        .column("karp_flatt", "Karp-Flatt", |row| or_blank(row.1.karp_flatt.map(Cell::Share)))
+        .help("The serial fraction with which Amdahl's law would give this speedup")
+        .column("gustafson_fraction", "Serial share", |row| {
+            or_blank(row.1.gustafson_fraction.map(Cell::Share))
+        })
+        .help("The serial fraction with which Gustafson's law would give this scaled speedup")
+        .column("cpu_percent", "CPU", |row| row.1.cpu_percent.map(Cell::Percent))
+        .help("The mean over ranks; 100% is one busy core, and MPI spins while it waits")
+        .column("flags", "Flags", |row| flags(row.1))
+        .build()
+}
+
+/// The columns of [`points`] that fit on a screen.
+pub fn main_points(scaling: &Scaling, series: &[Series]) -> Table {
+    let fraction = if scaling.weak { "gustafson_fraction" } else { "karp_flatt" };
+    let is_repeated = series.iter().flat_map(|series| &series.points).any(|point| point.repeats > 1);
+    let repeats = if is_repeated { "repeats" } else { "" };
+    let keys = [
+        "series",
+        "ranks",
+        repeats,
+        "time_s",
+        "time_stdev_s",
+        "speedup",
+        "efficiency",
+        fraction,
+        "cpu_percent",
+        "flags",
+    ];
+    compact(points(scaling, series).select(&keys))
+}
+
+/// The series' times at each count that several of them have.
+pub fn side_by_side(scaling: &Scaling) -> Table {
+    let all = scaling.series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)));
+    let mut rows: Vec<_> = all.collect();
+    rows.sort_by_key(|(_, point)| point.ranks);
+    let has_several_counts = rows.iter().any(|(series, _)| series.points.len() > 1);
+    let scaled = |cell: Cell| if has_several_counts { cell } else { Cell::Blank };
+    let table = Table::of("comparison", rows)
+        .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
+        .column("series", "Series", |row| Cell::text(&row.0.label))
+        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
+        .bars()
+        .column("time_stdev_s", "Std. dev.", |row| or_blank(row.1.time_stdev_s.map(Cell::Time)))
+        .column("time_over_best", "Over best", |row| or_blank(row.1.time_over_best.map(Cell::Ratio)))
+        .help("The time over that of the fastest series at this count")
+        .column("speedup", "Speedup", |row| scaled(Cell::Ratio(row.1.speedup)))
+        .help("Over the series' own baseline")
+        .column("efficiency", "Efficiency", |row| scaled(Cell::Share(row.1.efficiency)));
+    compact(table.build())
+}
+
+/// A serial fraction is left out where its law does not fit.
+pub fn laws(series: &[Series]) -> Table {
+    let fraction = |law: &Law| law.serial_fraction.filter(|_| law.fits == Some(true)).map(Cell::Share);
+    let count = |ranks: Option<u32>| or_blank(ranks.map(|ranks| Cell::Id(ranks.into())));
+    Table::of("laws", series)
+        .column("series", "Series", |row| Cell::text(&row.label))
+        .column("baseline_ranks", "Baseline", |row| Cell::Id(row.baseline_ranks.into()))
+        .column("amdahl_fits", "Amdahl fits", |row| row.amdahl.fits.map(Cell::Flag))
+        .column("amdahl_serial_fraction", "Serial fraction", |row| fraction(&row.amdahl))
+        .column("amdahl_low", "From", |row| low(row.amdahl.interval, Cell::Share))
+        .column("amdahl_high", "To", |row| high(row.amdahl.interval, Cell::Share))
+        .column("speedup_limit", "Limit", |row| row.speedup_limit.map(|limit| Cell::Ratio(limit.value)))
+        .column("gustafson_fits", "Gustafson fits", |row| row.gustafson.fits.map(Cell::Flag))
+        .column("gustafson_serial_fraction", "Serial share", |row| fraction(&row.gustafson))
+        .column("gustafson_low", "From", |row| low(row.gustafson.interval, Cell::Share))
+        .column("gustafson_high", "To", |row| high(row.gustafson.interval, Cell::Share))
+        .column("overhead", "Overhead", |row| {
+            or_blank(row.overhead.as_ref().map(|model| Cell::text(&model.verdict)))
+        })
+        .column("fastest_ranks", "Fastest", |row| count(row.fastest_ranks))
+        .column("efficient_ranks", "Efficient up to", |row| count(Some(row.efficient_ranks)))
+        .build()
+}
+
+pub fn predictions(scaling: &Scaling, series: &[Series]) -> Table {
+    rows("predictions", series, |series| series.forecast.iter().flat_map(|forecast| &forecast.predictions))
+        .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
+        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
+        .column("time_low_s", "95% from", |row| low(row.1.time_interval_s, Cell::Time))
+        .column("time_high_s", "to", |row| high(row.1.time_interval_s, Cell::Time))
+        .column("speedup", "Speedup", |row| Cell::Ratio(row.1.speedup))
+        .column("speedup_low", "95% from", |row| low(row.1.speedup_interval, Cell::Ratio))
+        .column("speedup_high", "to", |row| high(row.1.speedup_interval, Cell::Ratio))
+        .column("efficiency", "Efficiency", |row| Cell::Share(row.1.efficiency))
+        .build()
+}
+
+/// In rank-seconds.
+pub fn loss(scaling: &Scaling, series: &[Series]) -> Table {
+    rows("loss", series, |series| {
+        series.points.iter().filter_map(|point| Some((point.ranks, point.loss.as_ref()?)))
+    })
+    .column("ranks", count_title(scaling), |(_, (ranks, _))| Cell::Id((*ranks).into()))
+    .column("total_s", "Lost", |(_, (_, loss))| Cell::Time(loss.total_s))
+    .help("Summed over ranks: the run's cost beyond that of perfect scaling")
+    .column("serial_code_s", "Serial code", |(_, (_, loss))| Cell::Time(loss.serial_code_s))
+    .help("Ranks idle while one runs code alone")
+    .column("imbalance_s", "Imbalance", |(_, (_, loss))| Cell::Time(loss.imbalance_s))
+    .help("Ranks idle because another has more work in all")
+    .column("serialization_s", "Serialization", |(_, (_, loss))| Cell::Time(loss.serialization_s))
+    .help("Ranks wait for each other in turn, even on an ideal network")
+    .column("transfer_s", "Transfer", |(_, (_, loss))| Cell::Time(loss.transfer_s))
+    .help("What an ideal network would save")
+    .column("extra_work_s", "Extra work", |(_, (_, loss))| Cell::Time(loss.extra_work_s))
+    .help("Compute beyond the baseline's: repeated work, or the same work running slower")
+    .build()
+}
+
+pub fn efficiency(scaling: &Scaling, series: &[Series]) -> Table {
+    rows("efficiency", series, |series| {
+        series.points.iter().filter_map(|point| Some((point.ranks, point.factors?)))
+    })
+    .column("ranks", count_title(scaling), |(_, (ranks, _))| Cell::Id((*ranks).into()))
+    .column("global", "Global", |(_, (_, of))| of.global.map(Cell::Share))
+    .column("parallel", "Parallel", |(_, (_, of))| of.parallel.map(Cell::Share))
+    .column("load_balance", "Load balance", |(_, (_, of))| of.load_balance.map(Cell::Share))
+    .column("communication", "Communication", |(_, (_, of))| of.communication.map(Cell::Share))
+    .column("serialization", "Serialization", |(_, (_, of))| of.serialization.map(Cell::Share))
+    .column("transfer", "Transfer", |(_, (_, of))| of.transfer.map(Cell::Share))
+    .column("computation_scalability", "Computation", |(_, (_, of))| {
+        of.computation_scalability.map(Cell::Share)
+    })
+    .build()
+}
+
+pub fn worst_stretches(series: &[Series]) -> Table {
+    growths(rows("stretches", series, |series| &series.worst_stretches), "Compute before")
+}
+
+pub fn worst_calls(series: &[Series]) -> Table {
+    growths(rows("calls", series, |series| &series.worst_calls), "Call")
+}
+
+fn growths(rows: TableBuilder<(&Series, &Growth)>, title: &'static str) -> Table {
+    rows.column("function", title, |row| Cell::text(&row.1.place.function))
+        .column("site", "Site", |row| Cell::text(&row.1.place.site))
+        .column("ideal_s", "Ideal", |row| Cell::Time(row.1.ideal_s))
+        .help("What it would take, summed over ranks, if it scaled perfectly from the baseline")
+        .column("time_s", "Actual", |row| Cell::Time(row.1.time_s))
+        .column("waiting_caused_s", "Waiting caused", |row| or_blank(row.1.waiting_caused_s.map(Cell::Time)))
+        .column("lost_s", "Lost", |row| Cell::Time(row.1.lost_s))
+        .bars()
+        .build()
+}
+
+pub fn isoefficiency(scaling: &Scaling, found: &[Isoefficiency]) -> Table {
+    let basis = |basis| match basis {
+        SizeBasis::AtMost => "the smallest measured, or less",
+        SizeBasis::Interpolated => "between measured sizes",
+        SizeBasis::Extrapolated => "predicted, beyond the measured sizes",
+        SizeBasis::OutOfReach => "out of reach",
+    };
+    Table::of(
+        "isoefficiency",
+        found.iter().flat_map(|found| found.points.iter().map(move |point| (found, point))),
+    )
+    .column("series", "Series", |row| Cell::text(&row.0.label))
+    .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
+    .column("size", "Size needed", |row| row.1.size.map(Cell::Number))
+    .column("baseline_time_s", "Its baseline time", |row| row.1.baseline_time_s.map(Cell::Time))
+    .column("basis", "Basis", |row| Cell::text(basis(row.1.basis)))
+    .build()
+}
