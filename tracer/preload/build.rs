@@ -1,0 +1,28 @@
+//! Turns the table of MPI functions into the library's exported symbols.
+
+use std::fmt::Write;
+use std::{env, fs, path::Path};
+
+use ptrace_format::functions;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let (mut table, mut stubs, mut count) = (String::new(), String::new(), 0);
+    for (number, function) in functions::all().enumerate() {
+        let name = function.name;
+        let mut symbols = vec![(name.to_owned(), "C", false), (format!("P{name}"), "Profiling", false)];
+        if function.has_large_variant() {
+            symbols.extend([(format!("{name}_c"), "C", true), (format!("P{name}_c"), "Profiling", true)]);
+        }
+        symbols.extend(function.fortran_symbols().into_iter().map(|symbol| (symbol, "Fortran", false)));
+        for (symbol, binding, large) in symbols {
+            let frees_type = name == "MPI_Type_free";
+            writeln!(table, "Export::new(c\"{symbol}\", {number}, Binding::{binding}, {large}, {frees_type}),")?;
+            writeln!(stubs, "crate::arch::stub!({symbol}, {count});")?;
+            count += 1;
+        }
+    }
+    let code = format!("pub static EXPORTS: [Export; {count}] = [\n{table}];\n{stubs}");
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("exports.rs"), code)?;
+    println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}

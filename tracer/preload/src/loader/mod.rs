@@ -1,0 +1,82 @@
+//! What the dynamic loader knows: the real functions behind ours, and the module that holds an address.
+
+mod modules;
+mod weak;
+
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+pub use modules::Module;
+pub use weak::hide_absent_functions;
+
+/// A function of the real MPI, looked up on first use.
+pub struct Symbol {
+    name: &'static CStr,
+    address: AtomicPtr<c_void>,
+}
+
+impl Symbol {
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicPtr::new(null_mut()) }
+    }
+
+    pub fn resolved(address: *const c_void) -> Self {
+        Self { name: c"", address: AtomicPtr::new(address.cast_mut()) }
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> *const c_void {
+        let address = self.address.load(Relaxed);
+        if address.is_null() { self.resolve() } else { address }
+    }
+
+    #[cold]
+    fn resolve(&self) -> *const c_void {
+        // Reached only by a program that found our symbol by name, in an MPI that lacks it.
+        extern "C" fn unsupported() -> usize {
+            const MPI_ERR_OTHER_OR_INTERN: usize = 16;
+            MPI_ERR_OTHER_OR_INTERN
+        }
+        let found = crate::process::keeping_errno(|| find(self.name));
+        found.inspect(|&address| self.address.store(address, Relaxed)).unwrap_or(unsupported as *mut c_void)
+    }
+}
+
+/// The definition of `name` that the program would have reached without this library.
+pub fn find(name: &CStr) -> Option<*mut c_void> {
+    look_up(libc::RTLD_NEXT, name).or_else(|| {
+        // Python loads MPI privately, where RTLD_NEXT does not look. A real MPI has symbols that no
+        // other tool wraps; a stand-in for serial runs may not.
+        let ours = Module::containing(find as *const () as usize)?;
+        let libraries: Vec<_> = Module::all().into_iter().filter(|module| module.base != ours.base).collect();
+        let search = |needs_real_mpi: bool| {
+            libraries.iter().filter(|module| !module.name.is_empty()).find_map(|module| {
+                let handle = unsafe { libc::dlopen(module.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+                if handle.is_null() {
+                    unsafe { libc::dlerror() };
+                    return None;
+                }
+                let fits = !needs_real_mpi || look_up(handle, c"PMPI_Wtime").is_some();
+                let found = look_up(handle, name).filter(|_| fits);
+                unsafe { libc::dlclose(handle) };
+                found
+            })
+        };
+        search(true).or_else(|| search(false))
+    })
+}
+
+/// A variable of the MPI library. The executable's copy of it comes first, as that is the one in use.
+pub fn find_data(name: &CStr) -> Option<usize> {
+    look_up(libc::RTLD_DEFAULT, name).or_else(|| find(name)).map(|address| address as usize)
+}
+
+fn look_up(handle: *mut c_void, name: &CStr) -> Option<*mut c_void> {
+    let address = unsafe { libc::dlsym(handle, name.as_ptr()) };
+    if address.is_null() {
+        // Leave no error for the program's next dlerror.
+        unsafe { libc::dlerror() };
+    }
+    (!address.is_null()).then_some(address)
+}

@@ -1,0 +1,84 @@
+//! The executable and the libraries that are loaded.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
+use std::{env, fs, slice};
+
+use libc::Elf64_Phdr;
+use ptrace_format::notes;
+
+pub struct Module {
+    /// Empty for the executable.
+    pub name: CString,
+    /// What the loader added to the addresses in the file.
+    pub base: usize,
+    segments: Vec<Elf64_Phdr>,
+}
+
+impl Module {
+    pub fn all() -> Vec<Self> {
+        unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, modules: *mut c_void) -> c_int {
+            unsafe {
+                let info = &*info;
+                (*modules.cast::<Vec<Module>>()).push(Module {
+                    name: CStr::from_ptr(info.dlpi_name).to_owned(),
+                    base: info.dlpi_addr as usize,
+                    segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).to_vec(),
+                });
+            }
+            0
+        }
+        let mut modules = Vec::new();
+        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut modules).cast()) };
+        modules
+    }
+
+    pub fn containing(address: usize) -> Option<Self> {
+        Self::all().into_iter().find(|module| module.contains(address))
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        self.segments(libc::PT_LOAD).any(|(range, _)| range.contains(&address))
+    }
+
+    /// Each segment of one kind, with where it lies in memory.
+    pub fn segments(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, &Elf64_Phdr)> {
+        self.segments.iter().filter(move |segment| segment.p_type == kind).map(|segment| {
+            let start = self.base.wrapping_add(segment.p_vaddr as usize);
+            (start..start + segment.p_memsz as usize, segment)
+        })
+    }
+
+    /// Whether this is part of the MPI library, going by its name.
+    pub fn is_mpi(&self) -> bool {
+        let name = self.name.to_string_lossy();
+        let file = name.rsplit('/').next().unwrap_or_default();
+        ["libmpi.", "libmpich", "libmpi_", "libmpifort", "mca_", "libmca_"].iter().any(|start| file.starts_with(start))
+    }
+
+    pub fn describe(&self) -> notes::Module {
+        let name = self.name.to_string_lossy().into_owned();
+        let path = if name.is_empty() { env::current_exe() } else { fs::canonicalize(&name) };
+        notes::Module {
+            path: path.map_or(name, |path| path.to_string_lossy().into_owned()),
+            build_id: self.build_id().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect(),
+        }
+    }
+
+    fn build_id(&self) -> Option<&[u8]> {
+        const NT_GNU_BUILD_ID: usize = 3;
+        self.segments(libc::PT_NOTE).find_map(|(range, segment)| {
+            let align = (segment.p_align as usize).max(4);
+            let mut notes = unsafe { slice::from_raw_parts(range.start as *const u8, range.len()) };
+            loop {
+                let word = |at: usize| Some(u32::from_ne_bytes(*notes.get(4 * at..)?.first_chunk()?) as usize);
+                let (name_length, length, kind) = (word(0)?, word(1)?, word(2)?);
+                let start = (12 + name_length).next_multiple_of(align);
+                if kind == NT_GNU_BUILD_ID && notes.get(12..12 + name_length)? == b"GNU\0" {
+                    return notes.get(start..start + length);
+                }
+                notes = notes.get((start + length).next_multiple_of(align)..)?;
+            }
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Call sites: one function called from one address.
+
+use std::sync::{LazyLock, Mutex};
+
+use ptrace_format::functions::{self, Function};
+use ptrace_format::items::{Fields, Ticks};
+use ptrace_format::notes::{self, Note};
+use ptrace_format::shape::Role;
+use rustc_hash::FxHashMap;
+
+use crate::calls::{self, Recipe};
+use crate::loader::Module;
+use crate::mpi::communicators::Facts;
+use crate::process::{lock, storage};
+
+/// One thread's state for a site.
+#[derive(Clone)]
+pub struct Site {
+    pub number: u32,
+    pub recipe: Recipe,
+    pub fields: Fields,
+    /// The communicator of the last call, valid while `comm_epoch` is current.
+    pub comm: Facts,
+    pub comm_handle: usize,
+    pub comm_epoch: u64,
+    /// The run of failed polls that this site last took part in, and its place there.
+    pub fold: u64,
+    pub fold_place: usize,
+    /// How long the last failed poll that was timed took.
+    pub poll_ticks: Ticks,
+    pub role: Role,
+    pub is_in_mpi_library: bool,
+}
+
+/// The return address, with the function in its unused high bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Key(u64);
+
+impl Key {
+    #[inline(always)]
+    fn new(address: usize, function: u16) -> Self {
+        Self(address as u64 ^ u64::from(function) << 52)
+    }
+}
+
+#[derive(Default)]
+struct Registry {
+    sites: FxHashMap<Key, Site>,
+    modules: FxHashMap<notes::Module, u32>,
+}
+
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| functions::all().collect());
+
+impl Site {
+    /// A site that the trace does not know.
+    pub fn unnumbered(function: &Function) -> Self {
+        Self {
+            number: 0,
+            recipe: calls::recipe(function),
+            fields: Fields::default(),
+            comm: Facts::default(),
+            comm_handle: 0,
+            comm_epoch: 0,
+            fold: 0,
+            fold_place: 0,
+            poll_ticks: 0,
+            role: function.meaning().0,
+            is_in_mpi_library: false,
+        }
+    }
+
+    /// Fresh state for a site, which gets its number and note when the first thread reaches it.
+    fn define(address: usize, function: u16) -> Self {
+        let key = Key::new(address, function);
+        let function = &FUNCTIONS[usize::from(function)];
+        // Before taking our lock: a library's constructor may call MPI while it holds the loader's.
+        let module = Module::containing(address);
+        let description = module.as_ref().map(Module::describe);
+        let Registry { sites, modules } = &mut *lock(&REGISTRY);
+        let (number, next_module) = (sites.len() as u32, modules.len() as u32);
+        let define = || {
+            let (role, shape) = function.meaning();
+            let module_number = description.map(|description| {
+                *modules.entry(description).or_insert_with_key(|description| {
+                    storage::note(&Note::Module(description.clone()));
+                    next_module
+                })
+            });
+            let address = (address - module.as_ref().map_or(0, |module| module.base)) as u64;
+            storage::note(&Note::Site(notes::Site { function: function.name.into(), role, shape, module: module_number, address }));
+            let is_in_mpi_library = module.as_ref().is_some_and(Module::is_mpi);
+            Self { number, is_in_mpi_library, ..Self::unnumbered(function) }
+        };
+        sites.entry(key).or_insert_with(define).clone()
+    }
+}
+
+const RECENT: usize = 1024;
+
+/// The sites that one thread has reached. They are never freed, so pointers to them stay valid.
+pub struct Sites {
+    recent: [(Key, *mut Site); RECENT],
+    all: FxHashMap<Key, *mut Site>,
+}
+
+impl Sites {
+    pub fn new() -> Self {
+        Self { recent: [(Key::default(), std::ptr::null_mut()); RECENT], all: FxHashMap::default() }
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, address: usize, function: u16) -> Option<*mut Site> {
+        let key = Key::new(address, function);
+        let place = (key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize;
+        let (recent_key, site) = self.recent[place];
+        if recent_key == key { Some(site) } else { self.find(address, function, place) }
+    }
+
+    #[cold]
+    fn find(&mut self, address: usize, function: u16, place: usize) -> Option<*mut Site> {
+        let key = Key::new(address, function);
+        let site = crate::process::guarded(|| {
+            Some(*self.all.entry(key).or_insert_with(|| Box::into_raw(Box::new(Site::define(address, function)))))
+        })?;
+        self.recent[place] = (key, site);
+        Some(site)
+    }
+}
