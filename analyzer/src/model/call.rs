@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommId, Nanos, Rank, RequestId, SiteId, ThreadId};
+use super::{Collective, CommId, Nanos, Rank, RequestId, SendMode, SiteId, ThreadId};
 
 /// Consecutive calls of one rank, with their operations kept in one array.
 #[derive(Clone, Debug, Default)]
@@ -176,30 +176,6 @@ impl From<CommId> for Context {
     fn from(comm: CommId) -> Self {
         Self { comm, channel: 0 }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SendMode {
-    Standard,
-    Synchronous,
-    Buffered,
-    Ready,
-}
-
-/// Collectives by who depends on whom.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Collective {
-    Barrier,
-    /// Allreduce, allgather, alltoall, reduce-scatter, and the constructors of communicators.
-    AllToAll,
-    /// Broadcast and scatter.
-    FromRoot,
-    /// Reduce and gather.
-    ToRoot,
-    Scan,
-    Neighbors,
-    /// Creating, fencing or freeing a window.
-    Window,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

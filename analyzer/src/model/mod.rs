@@ -10,6 +10,7 @@ mod run;
 
 pub use call::*;
 pub use ids::*;
+pub use ptrace_format::shape::{Collective, Role, SendMode};
 pub use run::*;
 
 use crate::Result;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommId, FunctionId, HostId, Nanos, Rank, SiteId};
+use super::{CommId, FunctionId, HostId, Nanos, Rank, Role, SiteId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -95,26 +95,6 @@ pub struct Function {
     /// The C name, such as `MPI_Send`, whichever language called it.
     pub name: String,
     pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Role {
-    /// `MPI_Init`, `MPI_Init_thread` and `MPI_Session_init`.
-    Init,
-    /// `MPI_Finalize` and `MPI_Session_finalize`.
-    Finalize,
-    /// Sends, receives, probes and the starts of persistent requests.
-    PointToPoint,
-    /// The Wait and Test forms.
-    Completion,
-    Collective,
-    OneSided,
-    /// `MPI_File_*`.
-    Io,
-    /// Everything else in MPI: communicators, datatypes, queries.
-    Management,
-    /// Not the program's: the tracer writing its buffer out.
-    Tracer,
 }
 
 /// One function called from one source line. No two sites of a run are equal.
