@@ -2,20 +2,37 @@
 
 mod commands;
 mod console;
+mod launch;
 mod progress;
 mod selection;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use ptrace_analyzer::present::text::printable;
+
+const EXAMPLES: &str = "\
+Examples:
+  ptrace-run mpirun -n 8 ./app          trace a run and print where its time went
+  srun ptrace-run -o big ./app          the same, from inside the launcher
+  ptrace-run view trace-1               open the timeline
+  ptrace-run report trace-1 -o app.html
+  ptrace-run sweep --ranks 1,2,4,8 -o study -- mpirun -n {ranks} ./app";
 
 /// Trace an MPI program and see where its time went.
 #[derive(Parser)]
-#[command(name = "ptrace-run", version)]
+#[command(name = "ptrace-run", version, before_help = EXAMPLES)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+#[command(subcommand_value_name = "ANALYSIS", subcommand_help_heading = "Analyses")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    trace: commands::trace::Args,
 }
 
 #[derive(Subcommand)]
@@ -27,12 +44,25 @@ enum Command {
     Predict(commands::predict::Args),
     Compare(commands::compare::Args),
     Scaling(commands::scaling::Args),
-    #[command(external_subcommand)]
-    Trace(Vec<OsString>),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    run().unwrap_or_else(|error| {
+        console::note(&format!("ptrace-run: {}", printable(&format!("{error:#}"))));
+        ExitCode::from(2)
+    })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    // A rank's own arguments are not for this program to parse.
+    if let [_, option, words @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && option == launch::agent::OPTION
+    {
+        return Err(launch::agent::become_rank(words));
+    }
+    let cli = Cli::parse();
+    let Some(command) = cli.command else { return commands::trace::run(&cli.trace) };
+    match command {
         Command::Summary(args) => commands::summary::run(&args),
         Command::View(args) => commands::view::run(&args),
         Command::Report(args) => commands::report::run(&args),
@@ -40,10 +70,5 @@ fn main() -> ExitCode {
         Command::Predict(args) => commands::predict::run(&args),
         Command::Compare(args) => commands::compare::run(&args),
         Command::Scaling(args) => commands::scaling::run(&args),
-        Command::Trace(command) => commands::trace::run(&command),
-    };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("ptrace-run: {error:#}");
-        ExitCode::from(2)
-    })
+    }
 }

@@ -16,7 +16,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         symbols.extend(function.fortran_symbols().into_iter().map(|symbol| (symbol, "Fortran", false)));
         for (symbol, binding, large) in symbols {
             let frees_type = name == "MPI_Type_free";
-            writeln!(table, "Export::new(c\"{symbol}\", {number}, Binding::{binding}, {large}, {frees_type}),")?;
+            writeln!(
+                table,
+                "Export::new(c\"{symbol}\", {number}, Binding::{binding}, {large}, {frees_type}),"
+            )?;
             writeln!(stubs, "crate::arch::stub!({symbol}, {count});")?;
             count += 1;
         }

@@ -1,15 +1,26 @@
 //! The files of a trace folder, and how processes that cannot talk to each other agree on one.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Tells the preloaded library where to record.
+/// Tells the preloaded library where to record, as [`encode_path`] writes it.
 pub const FOLDER_VARIABLE: &str = "PTRACE_RUN_FOLDER";
+
+/// In hexadecimal, which no launcher splits, quotes or expands on the way to a rank.
+pub fn encode_path(path: &Path) -> String {
+    hex::encode(path.as_os_str().as_bytes())
+}
+
+pub fn decode_path(encoded: &OsStr) -> Option<PathBuf> {
+    Some(OsString::from_vec(hex::decode(encoded.as_bytes()).ok()?).into())
+}
 
 /// A [`Launch`] as JSON. It marks a folder as a trace.
 pub const LAUNCH_FILE: &str = "run.json";
@@ -44,7 +55,10 @@ pub fn recorded_ranks(folder: &Path) -> io::Result<Vec<u32>> {
     let mut ranks = Vec::new();
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name();
-        ranks.extend(name.to_str().and_then(|name| name.strip_prefix("rank-")?.strip_suffix(".trace")?.parse::<u32>().ok()));
+        ranks.extend(
+            name.to_str()
+                .and_then(|name| name.strip_prefix("rank-")?.strip_suffix(".trace")?.parse::<u32>().ok()),
+        );
     }
     ranks.sort_unstable();
     ranks.dedup();

@@ -81,13 +81,20 @@ pub struct Status {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
-    Enter { site: u32, time: Ticks },
-    Leave { time: Ticks },
+    Enter {
+        site: u32,
+        time: Ticks,
+    },
+    Leave {
+        time: Ticks,
+    },
     Change(Change),
     /// A request, a message or a rank, as the site's shape says.
     Handle(u64),
     Status(Status),
-    Cancelled { position: u32 },
+    Cancelled {
+        position: u32,
+    },
     /// The handles so far were the candidates; those that follow are the ones that completed.
     Results,
     /// The call returned an error and did nothing.
@@ -95,11 +102,22 @@ pub enum Item {
     /// Stands for `Leave`: this was no call, but says what a long run of polls is waiting for.
     StillPolling,
     /// One site's share of the next `Fold`.
-    Polled { site: u32, count: u64, inside: Ticks },
+    Polled {
+        site: u32,
+        count: u64,
+        inside: Ticks,
+    },
     /// A run of failed polls, with `work` spent on other things between them.
-    Fold { first: Ticks, last: Ticks, work: Ticks },
+    Fold {
+        first: Ticks,
+        last: Ticks,
+        work: Ticks,
+    },
     /// The tracer wrote its buffer out.
-    Flush { start: Ticks, end: Ticks },
+    Flush {
+        start: Ticks,
+        end: Ticks,
+    },
 }
 
 const LEAVE_MEDIUM: u8 = 0x40;
@@ -272,7 +290,9 @@ impl Codec {
             LEAVE_MEDIUM..CHANGE => {
                 Item::Leave { time: self.after(u64::from(code & 0x1f) << 8 | u64::from(take_byte(bytes)?))? }
             }
-            ENTER_SHORT.. => Item::Enter { site: (code & 0x3f).into(), time: self.after(take_number(bytes)?)? },
+            ENTER_SHORT.. => {
+                Item::Enter { site: (code & 0x3f).into(), time: self.after(take_number(bytes)?)? }
+            }
             CACHED_HANDLE..ENTER_SHORT => Item::Handle(self.handles[usize::from(code & 0x3f)]),
             CHANGE..=0x66 => Item::Change(Change { field: code & 7, by: take_signed(bytes)? }),
             LEAVE_LONG => Item::Leave { time: self.after(take_number(bytes)?)? },
@@ -294,13 +314,19 @@ impl Codec {
             RESULTS => Item::Results,
             FAILED => Item::Failed,
             STILL_POLLING => Item::StillPolling,
-            POLLED => Item::Polled { site: take_u32(bytes)?, count: take_number(bytes)?, inside: take_number(bytes)? },
+            POLLED => Item::Polled {
+                site: take_u32(bytes)?,
+                count: take_number(bytes)?,
+                inside: take_number(bytes)?,
+            },
             FOLD => Item::Fold {
                 first: self.after(take_number(bytes)?)?,
                 last: self.after(take_number(bytes)?)?,
                 work: take_number(bytes)?,
             },
-            FLUSH => Item::Flush { start: self.after(take_number(bytes)?)?, end: self.after(take_number(bytes)?)? },
+            FLUSH => {
+                Item::Flush { start: self.after(take_number(bytes)?)?, end: self.after(take_number(bytes)?)? }
+            }
             _ => return None,
         })
     }
@@ -350,7 +376,11 @@ mod tests {
     /// Items whose times are steps, which the test adds up.
     fn item() -> impl Strategy<Value = Item> {
         let step = || (0..40u32, any::<u64>()).prop_map(|(bits, value)| value % (1 << bits));
-        let status = (0..2u32, -2..1, any::<i32>()).prop_map(|(position, source, tag)| Status { position, source, tag });
+        let status = (0..2u32, -2..1, any::<i32>()).prop_map(|(position, source, tag)| Status {
+            position,
+            source,
+            tag,
+        });
         prop_oneof![
             (0..200u32, step()).prop_map(|(site, time)| Item::Enter { site, time }),
             step().prop_map(|time| Item::Leave { time }),

@@ -10,7 +10,14 @@ fn number(names: &[&str]) -> Option<u32> {
 
 /// This process's rank, if a launcher started it.
 pub fn rank() -> Option<u32> {
-    number(&["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"])
+    number(&[
+        "OMPI_COMM_WORLD_RANK",
+        "PMI_RANK",
+        "PMIX_RANK",
+        "PALS_RANKID",
+        "FLUX_TASK_RANK",
+        "SLURM_PROCID",
+    ])
 }
 
 /// This process's place among the ranks of its host.
@@ -36,14 +43,20 @@ pub fn is_single_host(size: u32) -> bool {
 pub fn job_key() -> String {
     let values = |names: &[&str]| {
         let first = env::var(names[0]).ok()?;
-        Some(names[1..].iter().filter_map(|name| env::var(name).ok()).fold(first, |all, next| all + " " + &next))
+        Some(
+            names[1..]
+                .iter()
+                .filter_map(|name| env::var(name).ok())
+                .fold(first, |all, next| all + " " + &next),
+        )
     };
     // The innermost launcher comes first: mpirun starts its daemons as a Slurm step, say.
-    let source = values(&["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", "OMPI_MCA_orte_hnp_uri"])
-        .or_else(hydra_job)
-        .or_else(|| values(&["PALS_APID"]))
-        .or_else(|| values(&["FLUX_JOB_ID"]))
-        .or_else(|| values(&["SLURM_JOB_ID", "SLURM_STEP_ID"]));
+    let source =
+        values(&["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", "OMPI_MCA_orte_hnp_uri"])
+            .or_else(hydra_job)
+            .or_else(|| values(&["PALS_APID"]))
+            .or_else(|| values(&["FLUX_JOB_ID"]))
+            .or_else(|| values(&["SLURM_JOB_ID", "SLURM_STEP_ID"]));
     format!("{:016x}", stable_hash(source.unwrap_or_default().into_bytes()))
 }
 

@@ -15,15 +15,27 @@ pub enum Note {
     Site(Site),
     Communicator(Communicator),
     /// A communicator or window with the members and topology of an earlier one.
-    Duplicate { id: u64, of: u32 },
+    Duplicate {
+        id: u64,
+        of: u32,
+    },
     Anchor(Anchor),
     /// When this host's clock showed `local`, rank 0's showed `reference`, give or take half of `round_trip`.
-    ClockOffset { local: Ticks, reference: Ticks, round_trip: Ticks },
+    ClockOffset {
+        local: Ticks,
+        reference: Ticks,
+        round_trip: Ticks,
+    },
     Usage(Usage),
     /// MPI was initialized, by the thread that writes `stream`.
-    Started { time: Ticks, stream: u32 },
+    Started {
+        time: Ticks,
+        stream: u32,
+    },
     /// The program entered the call that ends its use of MPI.
-    Finalizing { time: Ticks },
+    Finalizing {
+        time: Ticks,
+    },
     /// The process exits, and the record file has all that came before this note.
     Closed,
 }
@@ -57,6 +69,12 @@ pub struct Module {
     pub path: String,
     /// In hexadecimal; empty if the module has none.
     pub build_id: String,
+}
+
+impl Module {
+    pub fn build_id_text(bytes: Option<&[u8]>) -> String {
+        bytes.map(hex::encode).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,7 +178,8 @@ mod tests {
 
     #[test]
     fn a_regular_group_stays_small() {
-        let every_third = Communicator { group: Group::of((0..30_000).step_by(3)), ..Communicator::default() };
+        let every_third =
+            Communicator { group: Group::of((0..30_000).step_by(3)), ..Communicator::default() };
         assert!(Note::Communicator(every_third).encode().len() < 12);
     }
 

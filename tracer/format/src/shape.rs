@@ -155,14 +155,23 @@ impl Function {
             "bcast" | "scatter" | "scatterv" => collective(Collective, C::FromRoot),
             "reduce" | "gather" | "gatherv" => collective(Collective, C::ToRoot),
             "scan" | "exscan" => collective(Collective, C::Scan),
-            "allreduce" | "allgather" | "allgatherv" | "alltoall" | "alltoallv" | "alltoallw" | "reduce_scatter"
+            "allreduce"
+            | "allgather"
+            | "allgatherv"
+            | "alltoall"
+            | "alltoallv"
+            | "alltoallw"
+            | "reduce_scatter"
             | "reduce_scatter_block" => collective(Collective, C::AllToAll),
             name if name.starts_with("neighbor_") => collective(Collective, C::Neighbors),
             _ if self.new_communicator().is_some() => collective(Management, C::AllToAll),
 
-            "win_create" | "win_create_dynamic" | "win_allocate" | "win_allocate_shared" | "win_fence" | "win_free" => {
-                collective(OneSided, C::Window)
-            }
+            "win_create"
+            | "win_create_dynamic"
+            | "win_allocate"
+            | "win_allocate_shared"
+            | "win_fence"
+            | "win_free" => collective(OneSided, C::Window),
             "win_post" => (OneSided, Shape::Post),
             "win_start" => (OneSided, Shape::StartAccess),
             "win_complete" => (OneSided, Shape::CompleteAccess),
@@ -182,8 +191,10 @@ impl Function {
 
     /// For a constructor of communicators, the position of its result.
     pub fn new_communicator(&self) -> Option<usize> {
-        let joins_worlds = ["MPI_Comm_spawn", "MPI_Comm_spawn_multiple", "MPI_Comm_join"].contains(&self.name);
-        let results = ["newcomm", "newintercomm", "newintracomm", "comm_cart", "comm_graph", "comm_dist_graph"];
+        let joins_worlds =
+            ["MPI_Comm_spawn", "MPI_Comm_spawn_multiple", "MPI_Comm_join"].contains(&self.name);
+        let results =
+            ["newcomm", "newintercomm", "newintracomm", "comm_cart", "comm_graph", "comm_dist_graph"];
         self.position(if joins_worlds { &["intercomm"] } else { &results })
     }
 }
@@ -211,12 +222,16 @@ mod tests {
     /// The standard has 17 collectives and 5 for neighborhoods, each in three styles.
     #[test]
     fn every_collective_is_known() {
-        assert_eq!(functions::all().filter(|function| function.meaning().0 == Role::Collective).count(), 22 * 3);
+        assert_eq!(
+            functions::all().filter(|function| function.meaning().0 == Role::Collective).count(),
+            22 * 3
+        );
     }
 
     #[test]
     fn every_function_with_a_peer_has_a_meaning() {
-        for function in functions::all().filter(|f| f.position(&["dest", "source", "target_rank"]).is_some()) {
+        for function in functions::all().filter(|f| f.position(&["dest", "source", "target_rank"]).is_some())
+        {
             let is_accessor = function.name.starts_with("MPI_Status_");
             assert!(is_accessor || function.meaning().1 != Shape::Plain, "{}", function.name);
         }

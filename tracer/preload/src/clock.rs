@@ -37,7 +37,11 @@ pub fn now() -> Ticks {
 
 /// The time, frozen or not.
 pub fn real_now() -> Ticks {
-    if MODE.load(Relaxed) & KERNEL == 0 { arch::counter() } else { nanoseconds(libc::CLOCK_MONOTONIC).unwrap_or(0) }
+    if MODE.load(Relaxed) & KERNEL == 0 {
+        arch::counter()
+    } else {
+        nanoseconds(libc::CLOCK_MONOTONIC).unwrap_or(0)
+    }
 }
 
 /// Calls made during a pause need no times, and without them they compress to almost nothing.
@@ -79,5 +83,6 @@ pub fn first_anchor() -> Anchor {
 /// Good enough for thresholds; the reader does the exact conversion.
 pub fn ticks_per_nanosecond() -> f64 {
     let (first, last) = (first_anchor(), anchor());
-    last.time.saturating_sub(first.time).max(1) as f64 / last.monotonic.saturating_sub(first.monotonic).max(1) as f64
+    last.time.saturating_sub(first.time).max(1) as f64
+        / last.monotonic.saturating_sub(first.monotonic).max(1) as f64
 }

@@ -15,7 +15,9 @@ use crate::record::{Call, Lane, Phase, Site, forget_types};
 pub unsafe extern "C-unwind" fn dispatch(frame: Frame, export: u32) -> usize {
     let export = unsafe { EXPORTS.get_unchecked(export as usize) };
     match Lane::current().filter(|_| is(State::Recording)) {
-        Some(lane) if lane.phase() == Phase::Idle && export.binding == Binding::C => outermost(lane, frame, export),
+        Some(lane) if lane.phase() == Phase::Idle && export.binding == Binding::C => {
+            outermost(lane, frame, export)
+        }
         Some(lane) => route(lane, frame, export),
         None => before_recording(frame, export),
     }
@@ -75,7 +77,9 @@ fn nested(lane: &'static Lane, frame: Frame, export: &'static Export) -> usize {
     let thread = lane.thread();
     let outer_role = unsafe { (*thread.outer_site).role };
     let is_internal = |site: &*mut Site| unsafe { (**site).is_in_mpi_library } && matches!(outer_role, Role::Io | Role::Init);
-    let Some(site) = thread.sites.get(frame.return_address(), export.function).filter(|site| !is_internal(site)) else {
+    let Some(site) =
+        thread.sites.get(frame.return_address(), export.function).filter(|site| !is_internal(site))
+    else {
         lane.set_phase(phase);
         return pass_through(frame, export);
     };

@@ -27,7 +27,13 @@ pub struct Export {
 }
 
 impl Export {
-    const fn new(name: &'static CStr, function: u16, binding: Binding, large: bool, frees_type: bool) -> Self {
+    const fn new(
+        name: &'static CStr,
+        function: u16,
+        binding: Binding,
+        large: bool,
+        frees_type: bool,
+    ) -> Self {
         Self { real: Symbol::new(name), function, binding, large, frees_type }
     }
 
@@ -36,7 +42,10 @@ impl Export {
         extern "C" fn succeed() -> usize {
             0
         }
-        Self { real: Symbol::resolved(succeed as *const c_void), ..Self::new(c"", 0, Binding::C, false, false) }
+        Self {
+            real: Symbol::resolved(succeed as *const c_void),
+            ..Self::new(c"", 0, Binding::C, false, false)
+        }
     }
 }
 

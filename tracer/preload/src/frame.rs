@@ -91,6 +91,8 @@ impl Frame {
     pub fn forward(self, function: *const c_void) -> usize {
         let a = |position| self.word(Place::at(position));
         let function = unsafe { transmute::<*const c_void, Takes14>(function) };
-        unsafe { function(a(0), a(1), a(2), a(3), a(4), a(5), a(6), a(7), a(8), a(9), a(10), a(11), a(12), a(13)) }
+        unsafe {
+            function(a(0), a(1), a(2), a(3), a(4), a(5), a(6), a(7), a(8), a(9), a(10), a(11), a(12), a(13))
+        }
     }
 }

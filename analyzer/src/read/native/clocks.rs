@@ -58,7 +58,8 @@ impl Readings<'_> {
         Clock {
             ticks: first.time,
             nanos: first.calendar.wrapping_sub(calendar_origin) as i64 as f64,
-            nanos_per_tick: last.monotonic.saturating_sub(first.monotonic) as f64 / Self::span(&self.anchors).max(1) as f64,
+            nanos_per_tick: last.monotonic.saturating_sub(first.monotonic) as f64
+                / Self::span(&self.anchors).max(1) as f64,
         }
     }
 
@@ -67,8 +68,10 @@ impl Readings<'_> {
         let (first, last) = (self.offsets.first()?, self.offsets.last()?);
         let mut clock = Clock { ticks: first.local, nanos: reference.exactly(first.reference), ..own };
         let mut error = own.length(first.round_trip.max(last.round_trip) / 2);
-        let drift = Nanos((own.length(self.latest.saturating_sub(first.local)).0 as f64 * POSSIBLE_DRIFT) as i64);
-        let rate = (reference.exactly(last.reference) - clock.nanos) / last.local.saturating_sub(first.local) as f64;
+        let drift =
+            Nanos((own.length(self.latest.saturating_sub(first.local)).0 as f64 * POSSIBLE_DRIFT) as i64);
+        let rate =
+            (reference.exactly(last.reference) - clock.nanos) / last.local.saturating_sub(first.local) as f64;
         if rate.is_normal() && rate > 0.0 {
             clock.nanos_per_tick = rate;
         } else {
@@ -80,7 +83,8 @@ impl Readings<'_> {
 
 /// The hosts, and for each rank its host and clock. Time 0 is the first MPI call of any rank.
 pub fn align(records: &[Option<RankRecord>]) -> (Vec<Host>, Vec<Option<(HostId, Clock)>>) {
-    let (mut ids, mut hosts, mut readings) = (FxHashMap::default(), Vec::<Host>::new(), Vec::<Readings>::new());
+    let (mut ids, mut hosts, mut readings) =
+        (FxHashMap::default(), Vec::<Host>::new(), Vec::<Readings>::new());
     for record in records.iter().flatten() {
         let (described, earliest) = (&record.process.host, record.anchors[0].time);
         let id = *ids.entry(described.key).or_insert_with(|| {
@@ -96,9 +100,11 @@ pub fn align(records: &[Option<RankRecord>]) -> (Vec<Host>, Vec<Option<(HostId, 
         }
         reading.anchors = std::cmp::max_by_key(reading.anchors, record.anchors, Readings::span);
         reading.offsets = std::cmp::max_by_key(reading.offsets, &record.offsets, |offsets| offsets.len());
-        (reading.earliest, reading.latest) = (reading.earliest.min(earliest), reading.latest.max(record.last_seen));
+        (reading.earliest, reading.latest) =
+            (reading.earliest.min(earliest), reading.latest.max(record.last_seen));
     }
-    let (clocks, errors): (Vec<_>, Vec<_>) = align_hosts(&readings, matches!(records, [Some(_), ..])).into_iter().unzip();
+    let (clocks, errors): (Vec<_>, Vec<_>) =
+        align_hosts(&readings, matches!(records, [Some(_), ..])).into_iter().unzip();
     hosts.iter_mut().zip(errors).for_each(|(host, error)| host.clock_error = error);
     let place = |record: &RankRecord| ids.get(&record.process.host.key).map(|&id| (id, clocks[id.index()]));
     (hosts, records.iter().map(|record| record.as_ref().and_then(place)).collect())
@@ -111,10 +117,16 @@ fn align_hosts(readings: &[Readings], has_rank_zero: bool) -> Vec<(Clock, Option
     let reference = first.by_calendar(origin);
     let others = readings[1..].iter().map(|host| {
         let own = host.by_calendar(origin);
-        host.by_offsets(own, reference).filter(|_| has_rank_zero).map_or((own, None), |(clock, error)| (clock, Some(error)))
+        host.by_offsets(own, reference)
+            .filter(|_| has_rank_zero)
+            .map_or((own, None), |(clock, error)| (clock, Some(error)))
     });
     let mut clocks: Vec<_> = [(reference, Some(Nanos::ZERO))].into_iter().chain(others).collect();
-    let start = clocks.iter().zip(readings).map(|((clock, _), host)| clock.exactly(host.earliest)).fold(0.0, f64::min);
+    let start = clocks
+        .iter()
+        .zip(readings)
+        .map(|((clock, _), host)| clock.exactly(host.earliest))
+        .fold(0.0, f64::min);
     clocks.iter_mut().for_each(|(clock, _)| clock.nanos -= start);
     clocks
 }
@@ -129,17 +141,31 @@ mod tests {
     fn host(offset: f64, rate: f64, believed: f64, offsets: &[ClockOffset]) -> Readings<'_> {
         let anchor = |nanos: f64| {
             let time = (offset + nanos * rate) as Ticks;
-            Anchor { time, monotonic: (time as f64 / believed) as u64, calendar: (1e18 + offset + nanos) as u64 }
+            Anchor {
+                time,
+                monotonic: (time as f64 / believed) as u64,
+                calendar: (1e18 + offset + nanos) as u64,
+            }
         };
-        Readings { anchors: [anchor(0.0), anchor(HOUR)], offsets, earliest: anchor(0.0).time, latest: anchor(HOUR).time }
+        Readings {
+            anchors: [anchor(0.0), anchor(HOUR)],
+            offsets,
+            earliest: anchor(0.0).time,
+            latest: anchor(HOUR).time,
+        }
     }
 
     #[test]
     fn offsets_at_start_and_end_remove_offset_and_drift() {
         let (offset, rate) = (5e12, 0.4 * (1.0 + 30e-6));
         let local = |nanos: f64| (offset + nanos * rate) as Ticks;
-        let measured = [1e9, HOUR].map(|at| ClockOffset { local: local(at), reference: (at * 0.3) as Ticks, round_trip: 800 });
-        let aligned = |offsets| align_hosts(&[host(0.0, 0.3, 0.3, &[]), host(offset, rate, 0.4, offsets)], true);
+        let measured = [1e9, HOUR].map(|at| ClockOffset {
+            local: local(at),
+            reference: (at * 0.3) as Ticks,
+            round_trip: 800,
+        });
+        let aligned =
+            |offsets| align_hosts(&[host(0.0, 0.3, 0.3, &[]), host(offset, rate, 0.4, offsets)], true);
 
         let both = aligned(&measured);
         let halfway = both[1].0.at(local(HOUR / 2.0)) - both[0].0.at((HOUR / 2.0 * 0.3) as Ticks);

@@ -51,10 +51,14 @@ pub fn merge(records: &mut [Option<RankRecord>], run: &mut Run) -> Result<Vec<Ve
         for note in mem::take(&mut record.communicators) {
             let local = match note {
                 Note::Communicator(note) => merger.define(rank, note),
-                Note::Duplicate { id, of } => table.get((of as usize).wrapping_sub(1)).map(|original| merger.copy(id, original)),
+                Note::Duplicate { id, of } => {
+                    table.get((of as usize).wrapping_sub(1)).map(|original| merger.copy(id, original))
+                }
                 _ => None,
             };
-            table.push(local.ok_or_else(|| Error::bad_input(&record.files.record_path, "a communicator in it is damaged"))?);
+            table.push(local.ok_or_else(|| {
+                Error::bad_input(&record.files.record_path, "a communicator in it is damaged")
+            })?);
         }
     }
     // Only now has every member said where it receives from.
@@ -99,7 +103,12 @@ impl Merger {
         let id = self.intern(note.id, |_| match &remote {
             None if !spans_worlds => Communicator { members: group.clone(), ..Communicator::default() },
             _ => Communicator {
-                members: group.iter().chain(remote.as_deref().unwrap_or_default()).copied().filter(|&rank| rank != FOREIGN).collect(),
+                members: group
+                    .iter()
+                    .chain(remote.as_deref().unwrap_or_default())
+                    .copied()
+                    .filter(|&rank| rank != FOREIGN)
+                    .collect(),
                 second_group: (!spans_worlds).then_some(group.len() as u32),
                 sources: Vec::new(),
             },
@@ -108,7 +117,8 @@ impl Merger {
             let communicator = &mut self.communicators[id.index()];
             let place = communicator.members.iter().position(|&member| member == rank)?;
             communicator.sources.resize(communicator.members.len(), Vec::new());
-            communicator.sources[place] = sources.iter().filter_map(|&source| group.get(source as usize).copied()).collect();
+            communicator.sources[place] =
+                sources.iter().filter_map(|&source| group.get(source as usize).copied()).collect();
         }
         Some(LocalComm { id, peers: remote.unwrap_or(group), spans_worlds })
     }

@@ -14,10 +14,21 @@ pub struct Epochs {
 }
 
 impl Epochs {
-    pub fn advance(&mut self, shape: Shape, window: CommId, group: impl Iterator<Item = Rank>, ops: &mut Vec<Op>) {
-        let numbered = |signal| group.map(|rank| (rank, *self.serials.entry((rank, signal)).and_modify(|n| *n += 1).or_default())).collect();
+    pub fn advance(
+        &mut self,
+        shape: Shape,
+        window: CommId,
+        group: impl Iterator<Item = Rank>,
+        ops: &mut Vec<Op>,
+    ) {
+        let numbered = |signal| {
+            group
+                .map(|rank| (rank, *self.serials.entry((rank, signal)).and_modify(|n| *n += 1).or_default()))
+                .collect()
+        };
         let signal = |signal| move |&(to, _): &(Rank, u32)| Op::Signal { window, to, signal };
-        let wait = |signal| move |&(from, serial): &(Rank, u32)| Op::AwaitSignal { window, from, signal, serial };
+        let wait =
+            |signal| move |&(from, serial): &(Rank, u32)| Op::AwaitSignal { window, from, signal, serial };
         match shape {
             Shape::Post => {
                 self.origins = numbered(Signal::Complete);
@@ -35,4 +46,3 @@ impl Epochs {
         }
     }
 }
-

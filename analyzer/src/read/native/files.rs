@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use ptrace_format::folder::{live_file, record_file};
 use ptrace_format::items::Ticks;
-use ptrace_format::storage::{self, ChunkHeader, FILE_HEADER_BYTES, SLOT_BYTES, SLOT_CAPACITY, SLOT_HEADER_BYTES, SlotHeader};
+use ptrace_format::storage::{
+    self, ChunkHeader, FILE_HEADER_BYTES, SLOT_BYTES, SLOT_CAPACITY, SLOT_HEADER_BYTES, SlotHeader,
+};
 use ptrace_format::{MAX_THREADS, VERSION};
 
 use crate::{Error, Result};
@@ -31,9 +33,19 @@ pub struct Stream {
 }
 
 enum Piece {
-    Recorded { offset: u64, length: u32 },
-    Compressed { offset: u64, stored: u32, length: u32 },
-    Live { offset: u64, length: u32 },
+    Recorded {
+        offset: u64,
+        length: u32,
+    },
+    Compressed {
+        offset: u64,
+        stored: u32,
+        length: u32,
+    },
+    Live {
+        offset: u64,
+        length: u32,
+    },
     /// A copy, as a running rank will overwrite its slot.
     Copied(Vec<u8>),
 }
@@ -54,7 +66,8 @@ impl RankFiles {
         // Slots come first: by the time one is reused, its bytes are in the record file.
         let live = File::open(&live_path).ok();
         let slots = live.as_ref().map(|live| read_slots(live, is_running)).unwrap_or_default();
-        let mut files = Self { record_path, live_path, streams: Vec::new(), has_live_file: live.is_some(), is_running };
+        let mut files =
+            Self { record_path, live_path, streams: Vec::new(), has_live_file: live.is_some(), is_running };
         files.streams.resize_with(slots.len().max(1), Stream::default);
 
         let slot_end = |stream: usize| Some(slots.get(stream)?.as_ref()?.0.end.get()).filter(|_| is_running);
@@ -72,7 +85,9 @@ impl RankFiles {
         let size = record.metadata().map_err(Error::io(&self.record_path))?.len();
         let (mut offset, mut bytes) = (FILE_HEADER_BYTES as u64, [0; ChunkHeader::BYTES]);
         let mut is_past_limit = vec![false; self.streams.len()];
-        while let Some(chunk) = record.read_exact_at(&mut bytes, offset).ok().and_then(|()| ChunkHeader::decode(&bytes)) {
+        while let Some(chunk) =
+            record.read_exact_at(&mut bytes, offset).ok().and_then(|()| ChunkHeader::decode(&bytes))
+        {
             let (number, start) = (chunk.stream as usize, offset + ChunkHeader::BYTES as u64);
             offset = start + u64::from(chunk.stored);
             if number >= self.streams.len() {
@@ -80,11 +95,15 @@ impl RankFiles {
                 is_past_limit.resize(number + 1, false);
             }
             let stream = &mut self.streams[number];
-            is_past_limit[number] |= limit(number).is_some_and(|end| stream.length + u64::from(chunk.length) > end);
+            is_past_limit[number] |=
+                limit(number).is_some_and(|end| stream.length + u64::from(chunk.length) > end);
             let piece = if is_past_limit[number] {
                 continue;
             } else if chunk.stored == chunk.length {
-                Piece::Recorded { offset: start, length: u64::from(chunk.length).min(size.saturating_sub(start)) as u32 }
+                Piece::Recorded {
+                    offset: start,
+                    length: u64::from(chunk.length).min(size.saturating_sub(start)) as u32,
+                }
             } else if offset <= size {
                 Piece::Compressed { offset: start, stored: chunk.stored, length: chunk.length }
             } else {
@@ -111,28 +130,40 @@ impl RankFiles {
     }
 
     /// Appends about `wanted` more bytes of a stream, and fewer only at its end. Keeps no file open.
-    pub fn read(&self, stream: &Stream, at: &mut Bookmark, buffer: &mut Vec<u8>, wanted: usize) -> Result<()> {
+    pub fn read(
+        &self,
+        stream: &Stream,
+        at: &mut Bookmark,
+        buffer: &mut Vec<u8>,
+        wanted: usize,
+    ) -> Result<()> {
         let goal = buffer.len().saturating_add(wanted);
         let (mut record, mut live) = (None, None);
-        let append = |file: &mut Option<File>, path: &Path, offset: u64, length: usize, buffer: &mut Vec<u8>| {
-            let file = match file {
-                Some(file) => file,
-                None => file.insert(File::open(path).map_err(Error::io(path))?),
+        let append =
+            |file: &mut Option<File>, path: &Path, offset: u64, length: usize, buffer: &mut Vec<u8>| {
+                let file = match file {
+                    Some(file) => file,
+                    None => file.insert(File::open(path).map_err(Error::io(path))?),
+                };
+                let start = buffer.len();
+                buffer.resize(start + length, 0);
+                file.read_exact_at(&mut buffer[start..], offset).map_err(Error::io(path))
             };
-            let start = buffer.len();
-            buffer.resize(start + length, 0);
-            file.read_exact_at(&mut buffer[start..], offset).map_err(Error::io(path))
-        };
         while let Some(piece) = stream.pieces.get(at.piece).filter(|_| buffer.len() < goal) {
             let (within, mut taken) = (at.within, (piece.length() - at.within).min(goal - buffer.len()));
             match *piece {
-                Piece::Recorded { offset, .. } => append(&mut record, &self.record_path, offset + within as u64, taken, buffer)?,
-                Piece::Live { offset, .. } => append(&mut live, &self.live_path, offset + within as u64, taken, buffer)?,
+                Piece::Recorded { offset, .. } => {
+                    append(&mut record, &self.record_path, offset + within as u64, taken, buffer)?
+                }
+                Piece::Live { offset, .. } => {
+                    append(&mut live, &self.live_path, offset + within as u64, taken, buffer)?
+                }
                 Piece::Copied(ref bytes) => buffer.extend(&bytes[within..][..taken]),
                 Piece::Compressed { offset, stored, length } => {
                     let mut packed = Vec::new();
                     append(&mut record, &self.record_path, offset, stored as usize, &mut packed)?;
-                    let damaged = || Error::bad_input(&self.record_path, format!("it is damaged at byte {offset}"));
+                    let damaged =
+                        || Error::bad_input(&self.record_path, format!("it is damaged at byte {offset}"));
                     buffer.extend(storage::decompress(&packed, length as usize).ok_or_else(damaged)?);
                     taken = length as usize;
                 }
@@ -152,7 +183,9 @@ fn check_version(record: &File, path: &Path) -> Result<()> {
         Some(VERSION) => Ok(()),
         Some(version) => Err(Error::bad_input(
             path,
-            format!("it has format version {version}, and this ptrace-run reads version {VERSION}. Use a newer one"),
+            format!(
+                "it has format version {version}, and this ptrace-run reads version {VERSION}. Use a newer one"
+            ),
         )),
         None => Err(Error::bad_input(path, "it does not begin as a rank's record does")),
     }
@@ -162,8 +195,12 @@ type Slot = (SlotHeader, Option<Vec<u8>>);
 
 /// The notes' slot is read last, so that it defines all that the others mention.
 fn read_slots(live: &File, is_running: bool) -> Vec<Option<Slot>> {
-    let count = live.metadata().map_or(0, |metadata| metadata.len() / SLOT_BYTES as u64).min(u64::from(MAX_THREADS) + 1);
-    let mut slots: Vec<_> = (0..count).rev().map(|number| read_slot(live, number * SLOT_BYTES as u64, is_running)).collect();
+    let count = live
+        .metadata()
+        .map_or(0, |metadata| metadata.len() / SLOT_BYTES as u64)
+        .min(u64::from(MAX_THREADS) + 1);
+    let mut slots: Vec<_> =
+        (0..count).rev().map(|number| read_slot(live, number * SLOT_BYTES as u64, is_running)).collect();
     slots.reverse();
     slots
 }
@@ -176,7 +213,11 @@ fn read_slot(live: &File, offset: u64, is_running: bool) -> Option<Slot> {
     // A busy rank can refill its slot while it is being copied.
     (0..1000).find_map(|_| {
         let header = read_header()?;
-        let length = header.end.get().checked_sub(header.base.get()).filter(|&length| length <= SLOT_CAPACITY as u64)?;
+        let length = header
+            .end
+            .get()
+            .checked_sub(header.base.get())
+            .filter(|&length| length <= SLOT_CAPACITY as u64)?;
         if header.end.get() == 0 || !is_running {
             return Some((header.end.get() > 0).then_some((header, None)));
         }
@@ -189,7 +230,9 @@ fn read_slot(live: &File, offset: u64, is_running: bool) -> Option<Slot> {
 impl Piece {
     fn length(&self) -> usize {
         match *self {
-            Self::Recorded { length, .. } | Self::Compressed { length, .. } | Self::Live { length, .. } => length as usize,
+            Self::Recorded { length, .. } | Self::Compressed { length, .. } | Self::Live { length, .. } => {
+                length as usize
+            }
             Self::Copied(ref bytes) => bytes.len(),
         }
     }
@@ -207,9 +250,13 @@ impl Stream {
         if !(header.base.get()..=header.end.get()).contains(&self.length) {
             return;
         }
-        let (known, length) = ((self.length - header.base.get()) as usize, (header.end.get() - self.length) as u32);
+        let (known, length) =
+            ((self.length - header.base.get()) as usize, (header.end.get() - self.length) as u32);
         let offset = (number * SLOT_BYTES + SLOT_HEADER_BYTES + known) as u64;
-        self.add(copy.map_or(Piece::Live { offset, length }, |mut copy| Piece::Copied(copy.split_off(known))), header.time.get());
+        self.add(
+            copy.map_or(Piece::Live { offset, length }, |mut copy| Piece::Copied(copy.split_off(known))),
+            header.time.get(),
+        );
         if header.fold.site_count.get() > 0 {
             self.time = self.time.max(header.fold.last.get());
         }

@@ -62,7 +62,9 @@ impl NativeTrace {
 
         let mut ranks = Vec::with_capacity(records.len());
         for (((record, clock), sites), comms) in records.into_iter().zip(clocks).zip(sites).zip(comms) {
-            let source = record.zip(clock).map(|(record, (host, clock))| (host, RankSource { record, clock, sites, comms }));
+            let source = record
+                .zip(clock)
+                .map(|(record, (host, clock))| (host, RankSource { record, clock, sites, comms }));
             let missing = || RankInfo { fate: Fate::Missing, ..RankInfo::default() };
             run.ranks.push(source.as_ref().map_or_else(missing, |(host, source)| source.info(*host)));
             ranks.push(source.map(|(_, source)| source));
@@ -75,12 +77,16 @@ impl NativeTrace {
 
 /// A further world lies inside the trace of the command that started it.
 fn describe_launch(folder: &Path) -> Run {
-    let launch = |folder: &Path| serde_json::from_slice::<Launch>(&fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
+    let launch =
+        |folder: &Path| serde_json::from_slice::<Launch>(&fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
     let launch = launch(folder).or_else(|| launch(&folder.join("..")));
     let others = (2..).take_while(|&number| further_world(folder, number).is_dir()).count();
     let caveat = match others {
         0 => None,
-        1 => Some("The command started one more MPI world, whose trace is the folder world-2 inside this one.".into()),
+        1 => Some(
+            "The command started one more MPI world, whose trace is the folder world-2 inside this one."
+                .into(),
+        ),
         _ => Some(format!(
             "The command started {others} more MPI worlds, whose traces are the folders world-2 to world-{} inside this one.",
             others + 1
@@ -95,31 +101,44 @@ fn describe_launch(folder: &Path) -> Run {
 }
 
 /// One entry for each rank of the world; None for those that cannot be read.
-fn read_ranks(folder: &Path, was_cut_short: bool, caveats: &mut Vec<String>) -> Result<Vec<Option<RankRecord>>> {
+fn read_ranks(
+    folder: &Path,
+    was_cut_short: bool,
+    caveats: &mut Vec<String>,
+) -> Result<Vec<Option<RankRecord>>> {
     let present = recorded_ranks(folder).map_err(Error::io(folder))?;
-    let read: Vec<_> = present.par_iter().map(|&rank| RankRecord::read(folder, rank, was_cut_short)).collect();
+    let read: Vec<_> =
+        present.par_iter().map(|&rank| RankRecord::read(folder, rank, was_cut_short)).collect();
     let Some(size) = read.iter().flatten().map(|record| record.process.world_size).next() else {
         let problem = match was_cut_short {
             true => "recording failed before anything was written, as on a full disk",
-            false => "no MPI rank has recorded anything here. If the job is still starting, try again in a moment",
+            false => {
+                "no MPI rank has recorded anything here. If the job is still starting, try again in a moment"
+            }
         };
         let first_error = read.into_iter().find_map(Result::err).filter(|_| !was_cut_short);
         return Err(first_error.unwrap_or_else(|| Error::bad_input(folder, problem)));
     };
     if size > MAX_RANKS {
-        return Err(Error::bad_input(folder, format!("it claims {size} ranks, and the limit is {MAX_RANKS}")));
+        return Err(Error::bad_input(
+            folder,
+            format!("it claims {size} ranks, and the limit is {MAX_RANKS}"),
+        ));
     }
     let mut records: Vec<_> = (0..size).map(|_| None).collect();
     let mut problems = Vec::new();
     for (rank, record) in present.into_iter().zip(read) {
         match record {
-            Ok(record) if record.process.world_size == size && rank < size => records[rank as usize] = Some(record),
+            Ok(record) if record.process.world_size == size && rank < size => {
+                records[rank as usize] = Some(record)
+            }
             Ok(_) => problems.push(format!("rank {rank}'s file belongs to another run")),
             Err(error) => problems.push(error.to_string()),
         }
     }
     if let Some(first) = problems.first() {
-        caveats.push(format!("The files of {} of the ranks were left out; the first: {first}.", problems.len()));
+        caveats
+            .push(format!("The files of {} of the ranks were left out; the first: {first}.", problems.len()));
     }
     Ok(records)
 }

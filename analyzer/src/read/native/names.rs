@@ -33,7 +33,9 @@ pub fn resolve(folder: &Path, wanted: BTreeMap<&Module, BTreeSet<u64>>) -> Names
     let mut names: Names = kept.into_iter().flatten().collect();
     let found: Vec<_> = wanted
         .into_par_iter()
-        .filter(|(module, addresses)| !names.get(module).is_some_and(|known| addresses.iter().all(|at| known.contains_key(at))))
+        .filter(|(module, addresses)| {
+            !names.get(module).is_some_and(|known| addresses.iter().all(|at| known.contains_key(at)))
+        })
         .filter_map(|(module, addresses)| Some((module.clone(), look_up(module, &addresses)?)))
         .collect();
     if !found.is_empty() {
@@ -55,13 +57,19 @@ fn look_up(module: &Module, addresses: &BTreeSet<u64>) -> Option<BTreeMap<u64, N
     let path = Path::new(&module.path);
     let cache = ReadCache::new(File::open(Some(path).filter(|path| path.is_file())?).ok()?);
     let elf = object::File::parse(&cache).ok()?;
-    let build_id: String = elf.build_id().ok().flatten().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
+    let build_id = Module::build_id_text(elf.build_id().ok().flatten());
     if build_id != module.build_id {
         return None;
     }
-    let separate = build_id.split_at_checked(2).map(|(head, tail)| format!("/usr/lib/debug/.build-id/{head}/{tail}.debug"));
+    let separate = build_id
+        .split_at_checked(2)
+        .map(|(head, tail)| format!("/usr/lib/debug/.build-id/{head}/{tail}.debug"));
     let debug_info = separate.and_then(|path| Loader::new(path).ok()).or_else(|| Loader::new(path).ok());
-    let mut symbols: Vec<_> = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text).collect();
+    let mut symbols: Vec<_> = elf
+        .symbols()
+        .chain(elf.dynamic_symbols())
+        .filter(|symbol| symbol.kind() == SymbolKind::Text)
+        .collect();
     symbols.sort_by_key(|symbol| (symbol.address(), symbol.size()));
 
     let name = |return_address: u64| {
@@ -83,9 +91,12 @@ fn by_debug_info(info: &Loader, address: u64) -> Option<Name> {
     let (mut frames, mut outermost) = (info.find_frames(address).ok()?, None);
     while let Ok(Some(frame)) = frames.next() {
         let function = frame.function.and_then(|function| Some(function.demangle().ok()?.into_owned()));
-        let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) else { continue };
+        let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) else {
+            continue;
+        };
         let is_users = !is_library(file, function.as_deref().unwrap_or_default());
-        outermost = Some(Name { function, source: Some(SourceLine { file: file.to_owned(), line }), offset: None });
+        outermost =
+            Some(Name { function, source: Some(SourceLine { file: file.to_owned(), line }), offset: None });
         if is_users {
             break;
         }

@@ -60,9 +60,13 @@ impl<'a> Interpreter<'a> {
         match shape {
             Shape::Plain | Shape::Control => {}
             Shape::Send(mode, Style::Blocking) => ops.extend(self.send(mode, call.fields, 0, None)),
-            Shape::Collective(kind, Style::Blocking) => ops.extend(self.collective(kind, call.fields, 0, None)),
+            Shape::Collective(kind, Style::Blocking) => {
+                ops.extend(self.collective(kind, call.fields, 0, None))
+            }
             Shape::Receive(Style::Blocking) => self.receive(call, ops),
-            Shape::Send(_, Style::Nonblocking) | Shape::Receive(Style::Nonblocking) | Shape::Collective(_, Style::Nonblocking) => {
+            Shape::Send(_, Style::Nonblocking)
+            | Shape::Receive(Style::Nonblocking)
+            | Shape::Collective(_, Style::Nonblocking) => {
                 let id = self.start(shape, call.fields, 0, call.thread, ops);
                 self.file(call, id);
             }
@@ -87,22 +91,35 @@ impl<'a> Interpreter<'a> {
                 self.receive(call, ops);
             }
             Shape::SendReceive(_) => {
-                let send = self.start(Shape::Send(SendMode::Standard, Style::Nonblocking), call.fields, 0, call.thread, ops);
+                let send = self.start(
+                    Shape::Send(SendMode::Standard, Style::Nonblocking),
+                    call.fields,
+                    0,
+                    call.thread,
+                    ops,
+                );
                 let receive = self.post(call.fields, 0, call.thread, ops);
                 self.requests.get(receive).companion = Some(send);
                 self.file(call, receive);
             }
             Shape::Probe | Shape::MatchedProbe => self.probe(shape == Shape::MatchedProbe, call, ops),
             Shape::MatchedReceive(style) => {
-                let message = call.handles.first().and_then(|&handle| self.requests.take(message_key(handle), call.thread));
+                let message = call
+                    .handles
+                    .first()
+                    .and_then(|&handle| self.requests.take(message_key(handle), call.thread));
                 match (message, style) {
                     (Some(id), Style::Blocking) => self.complete(id, None, ops),
                     (Some(id), _) => self.file(call, id),
                     (None, _) => {}
                 }
             }
-            Shape::Send(..) | Shape::Receive(_) | Shape::Collective(..) => self.define_persistent(shape, call),
-            Shape::Start | Shape::Ready => call.handles.iter().for_each(|&handle| self.start_persistent(handle, shape, call, ops)),
+            Shape::Send(..) | Shape::Receive(_) | Shape::Collective(..) => {
+                self.define_persistent(shape, call)
+            }
+            Shape::Start | Shape::Ready => {
+                call.handles.iter().for_each(|&handle| self.start_persistent(handle, shape, call, ops))
+            }
             Shape::FreeRequest => call.handles.iter().for_each(|&handle| self.free(handle, call.thread, ops)),
             Shape::File { write } => ops.push(Op::File { bytes: bytes(call.fields), write }),
             _ => _ = self.one_sided(shape, call, ops),
@@ -113,7 +130,9 @@ impl<'a> Interpreter<'a> {
     pub fn unfinished(&mut self, shape: Shape, call: &Arguments, ops: &mut Vec<Op>) {
         match shape {
             Shape::Send(mode, Style::Blocking) => ops.extend(self.send(mode, call.fields, 0, None)),
-            Shape::Receive(Style::Blocking) | Shape::Probe | Shape::MatchedProbe => _ = self.post(call.fields, 0, call.thread, ops),
+            Shape::Receive(Style::Blocking) | Shape::Probe | Shape::MatchedProbe => {
+                _ = self.post(call.fields, 0, call.thread, ops)
+            }
             Shape::SendReceive(Style::Blocking) => {
                 ops.extend(self.send(SendMode::Standard, call.fields, 0, None));
                 self.post(call.fields, 0, call.thread, ops);
@@ -141,23 +160,43 @@ impl<'a> Interpreter<'a> {
     fn send(&self, mode: SendMode, fields: &Fields, channel: u32, request: Option<RequestId>) -> Option<Op> {
         let comm = self.comm(fields.get(Field::Comm))?;
         let (to, tag) = (comm.peer(fields.get(Field::Peer))?, fields.get(Field::Tag) as i32);
-        Some(Op::Send { context: Context { comm: comm.id, channel }, to, tag, bytes: bytes(fields), mode, request })
+        Some(Op::Send {
+            context: Context { comm: comm.id, channel },
+            to,
+            tag,
+            bytes: bytes(fields),
+            mode,
+            request,
+        })
     }
 
     #[inline(always)]
-    fn collective(&self, kind: Collective, fields: &Fields, channel: u32, request: Option<RequestId>) -> Option<Op> {
+    fn collective(
+        &self,
+        kind: Collective,
+        fields: &Fields,
+        channel: u32,
+        request: Option<RequestId>,
+    ) -> Option<Op> {
         let comm = self.comm(fields.get(Field::Comm)).filter(|comm| !comm.spans_worlds)?;
         let root = match (kind, fields.get(Field::Peer)) {
             (Collective::FromRoot | Collective::ToRoot, THIS_ROOT) => Some(self.rank),
             (Collective::FromRoot | Collective::ToRoot, root) => comm.peer(root),
             _ => None,
         };
-        Some(Op::Collective { context: Context { comm: comm.id, channel }, kind, root, bytes: bytes(fields), request })
+        Some(Op::Collective {
+            context: Context { comm: comm.id, channel },
+            kind,
+            root,
+            bytes: bytes(fields),
+            request,
+        })
     }
 
     #[inline(always)]
     fn post(&mut self, fields: &Fields, channel: u32, thread: ThreadId, ops: &mut Vec<Op>) -> RequestId {
-        let (number, source, tag) = (fields.get(Field::Comm), fields.get(Field::Source), fields.get(Field::SourceTag));
+        let (number, source, tag) =
+            (fields.get(Field::Comm), fields.get(Field::Source), fields.get(Field::SourceTag));
         let Some(comm) = self.comm(number).filter(|comm| source == ANY || comm.peer(source).is_some()) else {
             return self.requests.start(Pending::Nothing, thread);
         };
@@ -175,7 +214,14 @@ impl<'a> Interpreter<'a> {
 
     /// Starts a send, receive or collective that a later call completes.
     #[inline(always)]
-    fn start(&mut self, shape: Shape, fields: &Fields, channel: u32, thread: ThreadId, ops: &mut Vec<Op>) -> RequestId {
+    fn start(
+        &mut self,
+        shape: Shape,
+        fields: &Fields,
+        channel: u32,
+        thread: ThreadId,
+        ops: &mut Vec<Op>,
+    ) -> RequestId {
         if let Shape::Receive(_) = shape {
             return self.post(fields, channel, thread, ops);
         }
@@ -201,13 +247,20 @@ impl<'a> Interpreter<'a> {
 
     /// The sender and tag of a receive's message; the status is trusted only for wildcards.
     #[inline(always)]
-    fn envelope(&self, comm: u32, from: Option<Rank>, tag: Option<i32>, outcome: Option<&Outcome>) -> Option<(Rank, i32)> {
+    fn envelope(
+        &self,
+        comm: u32,
+        from: Option<Rank>,
+        tag: Option<i32>,
+        outcome: Option<&Outcome>,
+    ) -> Option<(Rank, i32)> {
         match outcome {
             None => from.zip(tag),
             Some(Outcome::Cancelled { .. }) => None,
-            Some(Outcome::Status(status)) => {
-                Some((from.or_else(|| self.comm(comm.into())?.peer(status.source.into()))?, tag.unwrap_or(status.tag)))
-            }
+            Some(Outcome::Status(status)) => Some((
+                from.or_else(|| self.comm(comm.into())?.peer(status.source.into()))?,
+                tag.unwrap_or(status.tag),
+            )),
         }
     }
 
@@ -218,10 +271,12 @@ impl<'a> Interpreter<'a> {
             (Pending::Nothing, _) => {}
             (Pending::Outgoing, Some(Outcome::Cancelled { .. })) => ops.push(Op::Cancelled { request }),
             (Pending::Outgoing, _) => ops.push(Op::Complete { request }),
-            (Pending::Receive { comm, from, tag }, _) => ops.push(match self.envelope(comm, from, tag, outcome) {
-                Some((from, tag)) => Op::Received { request, from, tag },
-                None => Op::Cancelled { request },
-            }),
+            (Pending::Receive { comm, from, tag }, _) => {
+                ops.push(match self.envelope(comm, from, tag, outcome) {
+                    Some((from, tag)) => Op::Received { request, from, tag },
+                    None => Op::Cancelled { request },
+                })
+            }
         }
         self.requests.end(request);
         if let Some(send) = state.companion {
@@ -248,11 +303,14 @@ impl<'a> Interpreter<'a> {
         let (number, tag) = (call.fields.get(Field::Comm), call.fields.get(Field::SourceTag));
         let Some(comm) = self.comm(number) else { return };
         let (from, tag) = (comm.peer(call.fields.get(Field::Source)), (tag != ANY).then_some(tag as i32));
-        let Some((from, tag)) = self.envelope(number as u32, from, tag, call.outcomes.first()) else { return };
+        let Some((from, tag)) = self.envelope(number as u32, from, tag, call.outcomes.first()) else {
+            return;
+        };
         ops.push(Op::Probe { context: comm.id.into(), from, tag });
         if let Some(&message) = call.handles.first().filter(|_| takes_message) {
             let (from, tag) = (Some(from), Some(tag));
-            let request = self.requests.start(Pending::Receive { comm: number as u32, from, tag }, call.thread);
+            let request =
+                self.requests.start(Pending::Receive { comm: number as u32, from, tag }, call.thread);
             ops.push(Op::PostReceive { context: comm.id.into(), from, tag, request });
             self.requests.file(message_key(message), request);
         }
@@ -260,12 +318,19 @@ impl<'a> Interpreter<'a> {
 
     fn define_persistent(&mut self, shape: Shape, call: &Arguments) {
         let (fields, field) = (*call.fields, |field| call.fields.get(field));
-        let (Some(comm), Some(&handle)) = (self.comm(field(Field::Comm)), call.handles.last()) else { return };
-        let mut next_channel = |envelope| *self.channels.entry((comm.id, envelope)).and_modify(|count| *count += 1).or_insert(1);
+        let (Some(comm), Some(&handle)) = (self.comm(field(Field::Comm)), call.handles.last()) else {
+            return;
+        };
+        let mut next_channel =
+            |envelope| *self.channels.entry((comm.id, envelope)).and_modify(|count| *count += 1).or_insert(1);
         let channel = match shape {
             Shape::Collective(..) => next_channel(None),
-            Shape::Send(_, Style::Partitioned) => next_channel(Some((true, field(Field::Peer), field(Field::Tag)))),
-            Shape::Receive(Style::Partitioned) => next_channel(Some((false, field(Field::Source), field(Field::SourceTag)))),
+            Shape::Send(_, Style::Partitioned) => {
+                next_channel(Some((true, field(Field::Peer), field(Field::Tag))))
+            }
+            Shape::Receive(Style::Partitioned) => {
+                next_channel(Some((false, field(Field::Source), field(Field::SourceTag))))
+            }
             _ => 0,
         };
         self.persistent.insert(handle, Persistent { shape, fields, channel, unready: 0 });
@@ -275,8 +340,12 @@ impl<'a> Interpreter<'a> {
     fn start_persistent(&mut self, handle: u64, trigger: Shape, call: &Arguments, ops: &mut Vec<Op>) {
         let Some(request) = self.persistent.get_mut(&handle) else { return };
         match (trigger, request.shape) {
-            (Shape::Start, Shape::Send(_, Style::Partitioned)) => request.unready = request.fields.get(Field::Count),
-            (Shape::Ready, _) if request.unready > 0 => request.unready = request.unready.saturating_sub(call.fields.get(Field::Count)),
+            (Shape::Start, Shape::Send(_, Style::Partitioned)) => {
+                request.unready = request.fields.get(Field::Count)
+            }
+            (Shape::Ready, _) if request.unready > 0 => {
+                request.unready = request.unready.saturating_sub(call.fields.get(Field::Count))
+            }
             (Shape::Ready, _) => return,
             _ => {}
         }
@@ -288,14 +357,24 @@ impl<'a> Interpreter<'a> {
 
     fn one_sided(&mut self, shape: Shape, call: &Arguments, ops: &mut Vec<Op>) -> Option<()> {
         let comm = self.comm(call.fields.get(Field::Comm)).filter(|comm| !comm.spans_worlds)?;
-        let (window, peer, is_set) = (comm.id, call.fields.get(Field::Peer), call.fields.get(Field::Count) != 0);
+        let (window, peer, is_set) =
+            (comm.id, call.fields.get(Field::Peer), call.fields.get(Field::Count) != 0);
         let target = || if peer == ANY { Some(None) } else { comm.peer(peer).map(Some) };
         match shape {
             Shape::Lock => ops.push(Op::Lock { window, target: target()?, exclusive: is_set }),
             Shape::Unlock => ops.push(Op::Unlock { window, target: target()? }),
-            Shape::Access => ops.push(Op::Access { window, target: comm.peer(peer)?, bytes: bytes(call.fields), outgoing: is_set }),
+            Shape::Access => ops.push(Op::Access {
+                window,
+                target: comm.peer(peer)?,
+                bytes: bytes(call.fields),
+                outgoing: is_set,
+            }),
             _ => {
-                let group = call.handles.iter().filter(|&&rank| rank < self.world_size).map(|&rank| Rank(rank as u32));
+                let group = call
+                    .handles
+                    .iter()
+                    .filter(|&&rank| rank < self.world_size)
+                    .map(|&rank| Rank(rank as u32));
                 self.windows.entry(window).or_default().advance(shape, window, group, ops);
             }
         }

@@ -40,7 +40,8 @@ impl RankRecord {
     pub fn read(folder: &Path, rank: u32, some_were_cut_short: bool) -> Result<Self> {
         let files = RankFiles::locate(folder, rank)?;
         let (mut process, mut is_closed, mut started, mut finalizing) = (None, false, None, None);
-        let (mut modules, mut sites, mut communicators, mut anchors, mut offsets) = (vec![], vec![], vec![], vec![], vec![]);
+        let (mut modules, mut sites, mut communicators, mut anchors, mut offsets) =
+            (vec![], vec![], vec![], vec![], vec![]);
         for note in Note::decode_all(&files.notes()?) {
             match note {
                 Note::Process(note) => process = Some(*note),
@@ -48,7 +49,9 @@ impl RankRecord {
                 Note::Site(site) => sites.push(site),
                 Note::Communicator(_) | Note::Duplicate { .. } => communicators.push(note),
                 Note::Anchor(anchor) => anchors.push(anchor),
-                Note::ClockOffset { local, reference, round_trip } => offsets.push(ClockOffset { local, reference, round_trip }),
+                Note::ClockOffset { local, reference, round_trip } => {
+                    offsets.push(ClockOffset { local, reference, round_trip })
+                }
                 Note::Started { time, stream } => started = Some((time, stream)),
                 Note::Finalizing { time } => finalizing = Some(time),
                 Note::Closed => is_closed = true,
@@ -59,7 +62,10 @@ impl RankRecord {
             return Err(Error::bad_input(&files.record_path, "it ends before the rank describes itself"));
         };
         let mut record = Self {
-            last_seen: files.threads().map(|(_, stream)| stream.time).fold(files.note_stream().time, Ticks::max),
+            last_seen: files
+                .threads()
+                .map(|(_, stream)| stream.time)
+                .fold(files.note_stream().time, Ticks::max),
             files,
             process,
             modules,
@@ -78,12 +84,18 @@ impl RankRecord {
 
     fn settle_fate(&mut self, is_closed: bool, some_were_cut_short: bool) -> Result<()> {
         let slot = self.files.note_stream().slot.as_deref();
-        let stop = slot.map(|slot| (slot.stopped_at.get(), slot.stopped_by.get() as i32)).filter(|&(time, _)| time != 0);
+        let stop = slot
+            .map(|slot| (slot.stopped_at.get(), slot.stopped_by.get() as i32))
+            .filter(|&(time, _)| time != 0);
         let may_lack_calls = !is_closed && slot.is_none() && !self.files.is_running;
         self.fate = match (stop, self.finalizing) {
             (Some((time, errno)), finalizing) if finalizing.is_none_or(|finalizing| finalizing > time) => {
                 self.last_seen = time;
-                Fate::CutShort(if errno == 0 { "the tracer failed".into() } else { io::Error::from_raw_os_error(errno).to_string() })
+                Fate::CutShort(if errno == 0 {
+                    "the tracer failed".into()
+                } else {
+                    io::Error::from_raw_os_error(errno).to_string()
+                })
             }
             _ if may_lack_calls && (some_were_cut_short || !self.files.has_live_file) => {
                 self.last_seen = thread::last_readable_time(&self.files)?.max(self.anchors[0].time);
@@ -94,7 +106,8 @@ impl RankRecord {
             _ => Fate::Ended,
         };
         self.started = self.started.filter(|&time| time <= self.last_seen);
-        self.finalizing = self.finalizing.filter(|&time| self.fate == Fate::Finalized && time <= self.last_seen);
+        self.finalizing =
+            self.finalizing.filter(|&time| self.fate == Fate::Finalized && time <= self.last_seen);
         Ok(())
     }
 }

@@ -67,7 +67,9 @@ impl Requests {
     pub fn file(&mut self, handle: u64, id: RequestId) {
         match self.queues.entry(handle) {
             Entry::Vacant(queue) => _ = queue.insert((id, id)),
-            Entry::Occupied(mut queue) => self.all[std::mem::replace(&mut queue.get_mut().1, id).index()].next = Some(id),
+            Entry::Occupied(mut queue) => {
+                self.all[std::mem::replace(&mut queue.get_mut().1, id).index()].next = Some(id)
+            }
         }
     }
 

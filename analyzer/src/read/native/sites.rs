@@ -25,10 +25,19 @@ fn module_of<'a>(modules: &'a [Module], site: &notes::Site) -> Option<&'a Module
 }
 
 /// Fills `run.sites` and `run.functions`. Gives each rank's table, and the site of the tracer's flushes.
-pub fn merge(folder: &Path, records: &mut [Option<RankRecord>], run: &mut Run) -> (Vec<Vec<LocalSite>>, SiteId) {
+pub fn merge(
+    folder: &Path,
+    records: &mut [Option<RankRecord>],
+    run: &mut Run,
+) -> (Vec<Vec<LocalSite>>, SiteId) {
     let defined: Vec<_> = records
         .iter_mut()
-        .map(|record| record.as_mut().map(|record| (mem::take(&mut record.modules), mem::take(&mut record.sites))).unwrap_or_default())
+        .map(|record| {
+            record
+                .as_mut()
+                .map(|record| (mem::take(&mut record.modules), mem::take(&mut record.sites)))
+                .unwrap_or_default()
+        })
         .collect();
     let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
     for (modules, sites) in &defined {
@@ -39,7 +48,8 @@ pub fn merge(folder: &Path, records: &mut [Option<RankRecord>], run: &mut Run) -
     let names = names::resolve(folder, wanted);
     let short_paths = short_paths(&names);
 
-    let (mut by_address, mut by_label, mut functions) = (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
+    let (mut by_address, mut by_label, mut functions) =
+        (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
     let mut intern = |function: &str, role: Role, label: String, name: Name| {
         let function = *functions.entry(function.to_owned()).or_insert_with(|| {
             run.functions.push(Function { name: function.to_owned(), role });
@@ -55,7 +65,10 @@ pub fn merge(folder: &Path, records: &mut [Option<RankRecord>], run: &mut Run) -
         let table = sites.iter().map(|site| {
             let module = module_of(modules, site);
             let id = *by_address.entry((&site.function, module, site.address)).or_insert_with(|| {
-                let name = module.and_then(|module| names.get(module)?.get(&site.address)).cloned().unwrap_or_default();
+                let name = module
+                    .and_then(|module| names.get(module)?.get(&site.address))
+                    .cloned()
+                    .unwrap_or_default();
                 intern(&site.function, site.role, label(&name, module, site.address, &short_paths), name)
             });
             LocalSite { id, shape: site.shape, role: site.role }
@@ -67,8 +80,12 @@ pub fn merge(folder: &Path, records: &mut [Option<RankRecord>], run: &mut Run) -
 
 fn label(name: &Name, module: Option<&Module>, address: u64, short_paths: &FxHashMap<&str, &str>) -> String {
     match (name, module) {
-        (Name { source: Some(source), .. }, _) => format!("{}:{}", short_paths[source.file.as_str()], source.line),
-        (Name { function: Some(function), offset: Some(offset), .. }, _) => format!("{}+{offset:#x}", without_parameters(function)),
+        (Name { source: Some(source), .. }, _) => {
+            format!("{}:{}", short_paths[source.file.as_str()], source.line)
+        }
+        (Name { function: Some(function), offset: Some(offset), .. }, _) => {
+            format!("{}+{offset:#x}", without_parameters(function))
+        }
         (_, Some(module)) => format!("{}+{address:#x}", ending(&module.path, 1)),
         (_, None) => "generated code".into(),
     }
@@ -95,8 +112,13 @@ fn short_paths(names: &Names) -> FxHashMap<&str, &str> {
     for namesakes in by_name.values() {
         for &path in namesakes {
             let shortest = if ending(path, 2).starts_with("src/") { 2 } else { 1 };
-            let is_unique = |&count: &usize| namesakes.iter().all(|&other| other == path || ending(other, count) != ending(path, count));
-            short.insert(path, (shortest..=path.len()).find(is_unique).map_or(path, |count| ending(path, count)));
+            let is_unique = |&count: &usize| {
+                namesakes.iter().all(|&other| other == path || ending(other, count) != ending(path, count))
+            };
+            short.insert(
+                path,
+                (shortest..=path.len()).find(is_unique).map_or(path, |count| ending(path, count)),
+            );
         }
     }
     short
@@ -110,7 +132,10 @@ mod tests {
     #[test]
     fn paths_are_as_short_as_stays_clear() {
         let paths = ["/home/a/io.c", "/home/a/src/solve.c", "/home/a/ocean/halo.c", "/home/a/ice/halo.c"];
-        let name = |file: &&str| Name { source: Some(SourceLine { file: file.to_string(), line: 1 }), ..Name::default() };
+        let name = |file: &&str| Name {
+            source: Some(SourceLine { file: file.to_string(), line: 1 }),
+            ..Name::default()
+        };
         let names = Names::from([(Module::default(), (0..).zip(paths.iter().map(name)).collect())]);
         let short = short_paths(&names);
         assert_eq!(paths.map(|path| short[path]), ["io.c", "src/solve.c", "ocean/halo.c", "ice/halo.c"]);
@@ -118,6 +143,9 @@ mod tests {
 
     #[test]
     fn a_label_drops_the_parameters() {
-        assert_eq!(without_parameters("(anonymous namespace)::Grid::swap(int, void (*)())"), "(anonymous namespace)::Grid::swap");
+        assert_eq!(
+            without_parameters("(anonymous namespace)::Grid::swap(int, void (*)())"),
+            "(anonymous namespace)::Grid::swap"
+        );
     }
 }

@@ -30,12 +30,20 @@ struct CallWriter<'a> {
 
 impl<'a> RankStream<'a> {
     pub fn new(source: &'a RankSource, rank: Rank, flush_site: SiteId, buffer_bytes: usize) -> Self {
-        let mut streams: Vec<_> = source.record.files.threads().filter(|(_, stream)| stream.length > 0 || stream.slot.is_some()).collect();
+        let mut streams: Vec<_> = source
+            .record
+            .files
+            .threads()
+            .filter(|(_, stream)| stream.length > 0 || stream.slot.is_some())
+            .collect();
         streams.sort_by_key(|&(number, _)| Some(number) != source.record.main_stream);
         let buffer_bytes = (buffer_bytes / streams.len().max(1)).max(1 << 10);
         let interpreter = Interpreter::new(rank, source.record.process.world_size, &source.comms);
         Self {
-            threads: streams.iter().map(|(_, stream)| (ThreadReader::new(source, stream, buffer_bytes), None)).collect(),
+            threads: streams
+                .iter()
+                .map(|(_, stream)| (ThreadReader::new(source, stream, buffer_bytes), None))
+                .collect(),
             order: None,
             writer: CallWriter { source, interpreter, flush_site, last_enter: Nanos::ZERO, paused_at: None },
         }
@@ -90,7 +98,15 @@ impl CallWriter<'_> {
                 let (enter, leave) = (self.source.clock.at(raw.enter), self.source.clock.at(raw.leave));
                 let (first_op, op_count) = (first_op as u32, (batch.ops.len() - first_op) as u32);
                 self.last_enter = enter;
-                batch.calls.push(Call { enter, leave, site: site.id, first_op, op_count, thread, kind: CallKind::Timed });
+                batch.calls.push(Call {
+                    enter,
+                    leave,
+                    site: site.id,
+                    first_op,
+                    op_count,
+                    thread,
+                    kind: CallKind::Timed,
+                });
             }
             _ => self.write_unusual(raw, thread, reader, batch),
         }
@@ -98,21 +114,45 @@ impl CallWriter<'_> {
 
     /// Keeps a second copy of `write` out of the loop for one thread.
     #[inline(never)]
-    fn write_elsewhere(&mut self, raw: RawCall, thread: ThreadId, reader: &mut ThreadReader, batch: &mut Batch) {
+    fn write_elsewhere(
+        &mut self,
+        raw: RawCall,
+        thread: ThreadId,
+        reader: &mut ThreadReader,
+        batch: &mut Batch,
+    ) {
         self.write(raw, thread, reader, batch);
     }
 
     #[inline(never)]
-    fn write_unusual(&mut self, raw: RawCall, thread: ThreadId, reader: &mut ThreadReader, batch: &mut Batch) {
+    fn write_unusual(
+        &mut self,
+        raw: RawCall,
+        thread: ThreadId,
+        reader: &mut ThreadReader,
+        batch: &mut Batch,
+    ) {
         let (clock, fold, first_op) = (self.source.clock, reader.fold.take(), batch.ops.len());
         let (enter, leave) = (clock.at(raw.enter), clock.at(raw.leave));
-        let mut call = Call { enter, leave, site: self.flush_site, first_op: first_op as u32, op_count: 0, thread, kind: CallKind::Timed };
+        let mut call = Call {
+            enter,
+            leave,
+            site: self.flush_site,
+            first_op: first_op as u32,
+            op_count: 0,
+            thread,
+            kind: CallKind::Timed,
+        };
         let mut level = None;
         if let Some(site) = self.source.sites.get(raw.site as usize).filter(|_| raw.ending != Ending::Flush) {
             call.site = site.id;
             match raw.ending {
-                Ending::Left | Ending::Nested => self.interpreter.finished(site.shape, &arguments(raw, thread, reader), &mut batch.ops),
-                Ending::Unfinished => self.interpreter.unfinished(site.shape, &arguments(raw, thread, reader), &mut batch.ops),
+                Ending::Left | Ending::Nested => {
+                    self.interpreter.finished(site.shape, &arguments(raw, thread, reader), &mut batch.ops)
+                }
+                Ending::Unfinished => {
+                    self.interpreter.unfinished(site.shape, &arguments(raw, thread, reader), &mut batch.ops)
+                }
                 _ => {}
             }
             if site.role == Role::Finalize || raw.ending == Ending::Unfinished {
@@ -175,5 +215,10 @@ impl CallWriter<'_> {
 
 #[inline(always)]
 fn arguments<'a>(raw: RawCall, thread: ThreadId, reader: &'a ThreadReader) -> Arguments<'a> {
-    Arguments { thread, fields: reader.fields(raw.site), handles: reader.handles(), outcomes: reader.outcomes() }
+    Arguments {
+        thread,
+        fields: reader.fields(raw.site),
+        handles: reader.handles(),
+        outcomes: reader.outcomes(),
+    }
 }

@@ -205,12 +205,20 @@ impl<'a> ThreadReader<'a> {
             }
             match item {
                 Item::Enter { site, time } => {
-                    if time > self.last_seen || (site as usize >= self.fields.len() && !self.make_fields(site)) {
+                    if time > self.last_seen
+                        || (site as usize >= self.fields.len() && !self.make_fields(site))
+                    {
                         self.end(false)?;
                         break;
                     }
                     let (first_handle, first_outcome) = (self.handles.len(), self.outcomes.len());
-                    self.open.push(OpenCall { site, enter: time, first_handle, first_outcome, has_failed: false });
+                    self.open.push(OpenCall {
+                        site,
+                        enter: time,
+                        first_handle,
+                        first_outcome,
+                        has_failed: false,
+                    });
                 }
                 Item::Leave { time } if time > self.last_seen => self.end(false)?,
                 Item::Leave { time } => {
@@ -238,7 +246,12 @@ impl<'a> ThreadReader<'a> {
     fn left(&mut self, call: OpenCall, leave: Ticks) -> RawCall {
         self.current = (call.first_handle, call.first_outcome);
         match self.open.first() {
-            None => RawCall { site: call.site, enter: call.enter, leave, ending: if call.has_failed { Ending::Failed } else { Ending::Left } },
+            None => RawCall {
+                site: call.site,
+                enter: call.enter,
+                leave,
+                ending: if call.has_failed { Ending::Failed } else { Ending::Left },
+            },
             Some(outermost) => {
                 let ending = if call.has_failed { Ending::FailedNested } else { Ending::Nested };
                 RawCall { site: call.site, enter: outermost.enter, leave: outermost.enter, ending }
@@ -256,7 +269,9 @@ impl<'a> ThreadReader<'a> {
                 self.polled_for = Some((call.site, self.handles.split_off(call.first_handle)));
                 self.open.pop();
             }
-            (Item::Polled { site, count, inside }, _) if (site as usize) < self.site_count => self.next_shares.push((site, count, inside)),
+            (Item::Polled { site, count, inside }, _) if (site as usize) < self.site_count => {
+                self.next_shares.push((site, count, inside))
+            }
             (Item::Fold { first, last, work }, _) if last <= self.last_seen => {
                 self.polled_for = None;
                 self.add_fold(first, last, work);
@@ -272,7 +287,8 @@ impl<'a> ThreadReader<'a> {
             let fold = self.fold.get_or_insert_default();
             fold.shares.append(&mut self.next_shares);
             // Polls inside a callback are counted, but their time is the outer call's.
-            let spinning = if self.open.is_empty() { last.saturating_sub(first).saturating_sub(work) } else { 0 };
+            let spinning =
+                if self.open.is_empty() { last.saturating_sub(first).saturating_sub(work) } else { 0 };
             (fold.last, fold.spinning) = (last, spinning);
         }
     }
@@ -300,7 +316,8 @@ impl<'a> ThreadReader<'a> {
     #[cold]
     fn end(&mut self, is_at_end: bool) -> Result<()> {
         self.has_ended = true;
-        if is_at_end || matches!(self.fate, Fate::CutShort(_) | Fate::Running) || self.items.files.is_running {
+        if is_at_end || matches!(self.fate, Fate::CutShort(_) | Fate::Running) || self.items.files.is_running
+        {
             return Ok(());
         }
         let problem = format!("it is damaged, {} bytes into a thread's calls", self.items.position());
@@ -320,19 +337,37 @@ impl<'a> ThreadReader<'a> {
             self.handles.truncate(inner);
             self.open.clear();
             self.current = (call.first_handle.min(self.handles.len()), 0);
-            return is_known.then_some(RawCall { site: call.site, enter: call.enter, leave: self.last_seen, ending: Ending::Unfinished });
+            return is_known.then_some(RawCall {
+                site: call.site,
+                enter: call.enter,
+                leave: self.last_seen,
+                ending: Ending::Unfinished,
+            });
         }
-        let fold = open_fold.filter(|fold| fold.last.get() <= self.last_seen && fold.first.get() >= self.items.codec.time())?;
-        let shares = fold.sites.iter().take(fold.site_count.get() as usize).filter(|share| share.site.get() < self.site_count as u64);
-        self.next_shares = shares.map(|share| (share.site.get() as u32, share.count.get(), share.inside.get())).collect();
+        let fold = open_fold.filter(|fold| {
+            fold.last.get() <= self.last_seen && fold.first.get() >= self.items.codec.time()
+        })?;
+        let shares = fold
+            .sites
+            .iter()
+            .take(fold.site_count.get() as usize)
+            .filter(|share| share.site.get() < self.site_count as u64);
+        self.next_shares =
+            shares.map(|share| (share.site.get() as u32, share.count.get(), share.inside.get())).collect();
         self.add_fold(fold.first.get(), fold.last.get(), fold.work.get());
 
         // It was still in the loop if that had lasted longer than the silence after it.
         let polls = self.fold.as_mut()?;
         let is_stuck = is_known && polls.spinning > fold.work.get().max(self.last_seen - polls.last);
-        let Some((site, handles)) = self.polled_for.take().filter(|_| is_stuck) else { return self.lone_fold() };
+        let Some((site, handles)) = self.polled_for.take().filter(|_| is_stuck) else {
+            return self.lone_fold();
+        };
         // The unfinished call stands for one of the polls.
-        polls.shares.iter_mut().filter(|share| share.0 == site).for_each(|share| share.1 = share.1.saturating_sub(1));
+        polls
+            .shares
+            .iter_mut()
+            .filter(|share| share.0 == site)
+            .for_each(|share| share.1 = share.1.saturating_sub(1));
         (self.handles, self.current) = (handles, (0, 0));
         Some(RawCall { site, enter: polls.last, leave: self.last_seen, ending: Ending::Unfinished })
     }

@@ -11,9 +11,11 @@ pub fn body(family: &str, places: &Places) -> Body {
     match family {
         "win_free" => free::<true>,
         "win_fence" => super::one_sided::synchronize,
-        "comm_create_group" | "comm_create_from_group" | "intercomm_create" | "intercomm_create_from_groups" | "comm_join" => {
-            create_among_members
-        }
+        "comm_create_group"
+        | "comm_create_from_group"
+        | "intercomm_create"
+        | "intercomm_create_from_groups"
+        | "comm_join" => create_among_members,
         _ if !places.created.exists() => collective,
         _ if family.starts_with("win_") || family.starts_with("comm_dup") => create::<true>,
         _ => create::<false>,

@@ -132,7 +132,12 @@ fn complete_many<const FORM: u8, const POLLS: bool>(call: Call, array: usize, co
 }
 
 #[inline(always)]
-fn complete_using<const FORM: u8, const POLLS: bool>(mut call: Call, array: usize, count: usize, room: *mut usize) -> i32 {
+fn complete_using<const FORM: u8, const POLLS: bool>(
+    mut call: Call,
+    array: usize,
+    count: usize,
+    room: *mut usize,
+) -> i32 {
     let requests = Requests::save(&call.state(), array, count, room);
     if !POLLS {
         let mut record = call.enter();
@@ -188,7 +193,9 @@ impl Requests {
     /// None for a null request, and for an index such as `MPI_UNDEFINED`.
     #[inline(always)]
     fn active(&self, abi: &Abi, index: usize) -> Option<usize> {
-        (index < self.count).then(|| unsafe { *self.before.add(index) }).filter(|&request| request != abi.request_null)
+        (index < self.count)
+            .then(|| unsafe { *self.before.add(index) })
+            .filter(|&request| request != abi.request_null)
     }
 
     #[inline(always)]

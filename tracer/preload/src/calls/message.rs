@@ -117,7 +117,8 @@ pub fn partitioned_send(mut call: Call) -> i32 {
     call.run::<true>(|record| {
         let places = *record.places();
         // The count is an MPI_Count although this is no large-count variant.
-        let (partitions, count) = (i64::from(record.frame.int(Place::at(1))), record.frame.word(places.count) as i64);
+        let (partitions, count) =
+            (i64::from(record.frame.int(Place::at(1))), record.frame.word(places.count) as i64);
         record.confirm_comm();
         record.set_peer(Field::Peer, places.peer);
         record.set(Field::Tag, record.frame.int(places.tag).into());

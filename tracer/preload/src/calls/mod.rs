@@ -126,7 +126,8 @@ pub fn recipe(function: &Function) -> Recipe {
 }
 
 pub fn is_init(function: u16) -> bool {
-    static ROLES: LazyLock<Vec<Role>> = LazyLock::new(|| functions::all().map(|function| function.meaning().0).collect());
+    static ROLES: LazyLock<Vec<Role>> =
+        LazyLock::new(|| functions::all().map(|function| function.meaning().0).collect());
     ROLES.get(usize::from(function)) == Some(&Role::Init)
 }
 

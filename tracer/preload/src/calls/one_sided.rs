@@ -23,7 +23,8 @@ pub fn synchronize(mut call: Call) -> i32 {
     let mut record = call.enter();
     describe(&mut record);
     // Only MPI_Win_lock has an argument before the rank: the kind of lock.
-    let is_exclusive = record.places().peer == Place::at(1) && record.frame.int(Place::at(0)) == record.abi().lock_exclusive;
+    let is_exclusive =
+        record.places().peer == Place::at(1) && record.frame.int(Place::at(0)) == record.abi().lock_exclusive;
     record.set(Field::Count, is_exclusive.into());
     call.run::<false>(|_| {})
 }
@@ -49,7 +50,8 @@ pub fn access<const OUTGOING: bool>(mut call: Call) -> i32 {
     call.run::<true>(|record| {
         let places = *record.places();
         let count = if places.count.exists() { record.count(places.count) } else { 1 };
-        let bytes = if record.site.fields.get(Field::Peer) < 0 { 0 } else { record.bytes(count, places.datatype) };
+        let bytes =
+            if record.site.fields.get(Field::Peer) < 0 { 0 } else { record.bytes(count, places.datatype) };
         record.set(Field::Bytes, bytes);
         let only_reads = places.op.exists() && record.handle(places.op) == record.abi().no_op;
         record.set(Field::Count, (OUTGOING && !only_reads).into());

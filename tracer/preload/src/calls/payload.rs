@@ -86,7 +86,10 @@ impl Payload {
         let blocks = match self.blocks {
             Blocks::One => {
                 let is_array = by_receiver && self.counts == Counts::Varying;
-                return record.bytes(if is_array { record.count_at(count, comm.rank) } else { record.count(count) }, datatype);
+                return record.bytes(
+                    if is_array { record.count_at(count, comm.rank) } else { record.count(count) },
+                    datatype,
+                );
             }
             Blocks::EachPeer => comm.remote_size.unwrap_or(comm.size),
             Blocks::EachLocalRank => comm.size,
@@ -98,7 +101,9 @@ impl Payload {
     fn sum(self, record: &mut Record, blocks: u32, count: Place, datatype: Place) -> i64 {
         let total = match self.counts {
             Counts::Equal => record.count(count).saturating_mul(blocks.into()),
-            Counts::Varying => (0..blocks).map(|block| record.count_at(count, block)).fold(0, i64::saturating_add),
+            Counts::Varying => {
+                (0..blocks).map(|block| record.count_at(count, block)).fold(0, i64::saturating_add)
+            }
             Counts::VaryingTypes => {
                 let block_bytes = |block| {
                     let handle = record.abi().handle_at(record.frame.word(datatype), block as usize);

@@ -29,7 +29,11 @@ pub fn poll(call: Call) -> i32 {
 
 /// A poll with a flag. `describe` writes what it polls for, and `results` what it found.
 #[inline(always)]
-pub fn poll_with(mut call: Call, describe: impl FnOnce(&mut Record), results: impl FnOnce(&mut Record)) -> i32 {
+pub fn poll_with(
+    mut call: Call,
+    describe: impl FnOnce(&mut Record),
+    results: impl FnOnce(&mut Record),
+) -> i32 {
     let start = clock::now();
     let code = call.forward::<false>();
     let mut state = call.state();

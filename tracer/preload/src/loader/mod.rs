@@ -52,7 +52,8 @@ pub fn find(name: &CStr) -> Option<*mut c_void> {
         let libraries: Vec<_> = Module::all().into_iter().filter(|module| module.base != ours.base).collect();
         let search = |needs_real_mpi: bool| {
             libraries.iter().filter(|module| !module.name.is_empty()).find_map(|module| {
-                let handle = unsafe { libc::dlopen(module.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+                let handle =
+                    unsafe { libc::dlopen(module.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
                 if handle.is_null() {
                     unsafe { libc::dlerror() };
                     return None;

@@ -53,7 +53,9 @@ impl Module {
     pub fn is_mpi(&self) -> bool {
         let name = self.name.to_string_lossy();
         let file = name.rsplit('/').next().unwrap_or_default();
-        ["libmpi.", "libmpich", "libmpi_", "libmpifort", "mca_", "libmca_"].iter().any(|start| file.starts_with(start))
+        ["libmpi.", "libmpich", "libmpi_", "libmpifort", "mca_", "libmca_"]
+            .iter()
+            .any(|start| file.starts_with(start))
     }
 
     pub fn describe(&self) -> notes::Module {
@@ -61,7 +63,7 @@ impl Module {
         let path = if name.is_empty() { env::current_exe() } else { fs::canonicalize(&name) };
         notes::Module {
             path: path.map_or(name, |path| path.to_string_lossy().into_owned()),
-            build_id: self.build_id().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect(),
+            build_id: notes::Module::build_id_text(self.build_id()),
         }
     }
 
@@ -71,7 +73,8 @@ impl Module {
             let align = (segment.p_align as usize).max(4);
             let mut notes = unsafe { slice::from_raw_parts(range.start as *const u8, range.len()) };
             loop {
-                let word = |at: usize| Some(u32::from_ne_bytes(*notes.get(4 * at..)?.first_chunk()?) as usize);
+                let word =
+                    |at: usize| Some(u32::from_ne_bytes(*notes.get(4 * at..)?.first_chunk()?) as usize);
                 let (name_length, length, kind) = (word(0)?, word(1)?, word(2)?);
                 let start = (12 + name_length).next_multiple_of(align);
                 if kind == NT_GNU_BUILD_ID && notes.get(12..12 + name_length)? == b"GNU\0" {

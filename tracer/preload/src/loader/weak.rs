@@ -12,7 +12,9 @@ use super::{Module, find};
 
 pub fn hide_absent_functions() {
     let modules = Module::all();
-    let Some(ours) = modules.iter().find(|module| module.contains(find as *const () as usize)) else { return };
+    let Some(ours) = modules.iter().find(|module| module.contains(find as *const () as usize)) else {
+        return;
+    };
     for module in modules.iter().filter(|module| module.base != ours.base) {
         for (slot, name) in weak_imports(module) {
             if ours.contains(unsafe { slot.read_unaligned() }) && find(name).is_none() {
@@ -33,7 +35,9 @@ fn weak_imports(module: &Module) -> Vec<(*mut usize, &CStr)> {
 
     let Some((range, _)) = module.segments(libc::PT_DYNAMIC).next() else { return Vec::new() };
     let entries = unsafe { slice::from_raw_parts(range.start as *const [usize; 2], range.len() / 16) };
-    let value = |tag| entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|entry| entry[1]);
+    let value = |tag| {
+        entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|entry| entry[1])
+    };
     // glibc relocates these entries where it can write them; other loaders never do.
     let table = |tag| value(tag).map(|at| if module.contains(at) { at } else { module.base + at });
     let (Some(names), Some(symbols), Some(relocations), Some(bytes)) =
@@ -41,7 +45,8 @@ fn weak_imports(module: &Module) -> Vec<(*mut usize, &CStr)> {
     else {
         return Vec::new();
     };
-    let relocations = unsafe { slice::from_raw_parts(relocations as *const Elf64_Rela, bytes / size_of::<Elf64_Rela>()) };
+    let relocations =
+        unsafe { slice::from_raw_parts(relocations as *const Elf64_Rela, bytes / size_of::<Elf64_Rela>()) };
     let without_symbol = value(DT_RELACOUNT).unwrap_or(0);
     let import = |relocation: &Elf64_Rela| {
         let symbol = unsafe { &*(symbols as *const Elf64_Sym).add((relocation.r_info >> 32) as usize) };
@@ -57,9 +62,12 @@ fn clear(module: &Module, slot: *mut usize) {
     let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     let page_of = |address: usize| address & !(page_size - 1);
     let page = page_of(slot as usize);
-    let is_writable =
-        module.segments(libc::PT_LOAD).any(|(range, load)| range.contains(&(slot as usize)) && load.p_flags & libc::PF_W != 0);
-    let is_sealed = module.segments(libc::PT_GNU_RELRO).any(|(range, _)| (page_of(range.start)..page_of(range.end)).contains(&page));
+    let is_writable = module
+        .segments(libc::PT_LOAD)
+        .any(|(range, load)| range.contains(&(slot as usize)) && load.p_flags & libc::PF_W != 0);
+    let is_sealed = module
+        .segments(libc::PT_GNU_RELRO)
+        .any(|(range, _)| (page_of(range.start)..page_of(range.end)).contains(&page));
     let protect = |rights| !is_sealed || unsafe { libc::mprotect(page as *mut _, page_size, rights) } == 0;
     if is_writable && protect(libc::PROT_READ | libc::PROT_WRITE) {
         unsafe { slot.write_unaligned(0) };

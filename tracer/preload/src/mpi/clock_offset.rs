@@ -53,7 +53,12 @@ pub fn start(abi: &Abi, folder: &Path, rank: u32, size: u32, host: u64) -> Optio
         0
     }
     let mut key = 0i32;
-    pmpi!(Comm_create_keyval(never_copy as *const () as usize, at_finalize as *const () as usize, &mut key, 0))?;
+    pmpi!(Comm_create_keyval(
+        never_copy as *const () as usize,
+        at_finalize as *const () as usize,
+        &mut key,
+        0
+    ))?;
     pmpi!(Comm_set_attr(abi.comm_self, key, 0))?;
     pmpi!(Comm_free_keyval(&mut key))
 }
@@ -64,7 +69,8 @@ fn all_take_part(folder: &Path, rank: u32, size: u32) -> bool {
     let path = folder.join(CLOCK_FILE);
     let patience = Duration::from_millis(if rank == 0 { 2000 } else { 4000 } + u64::from(size));
     let (start, mut nap) = (Instant::now(), Duration::from_micros(500));
-    let all_are_there = || rank == 0 && recorded_ranks(folder).is_ok_and(|ranks| ranks.len() == size as usize);
+    let all_are_there =
+        || rank == 0 && recorded_ranks(folder).is_ok_and(|ranks| ranks.len() == size as usize);
     let answer = loop {
         match settled(&path) {
             Some(answer) => break Some(answer),

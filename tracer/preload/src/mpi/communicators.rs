@@ -170,8 +170,17 @@ fn neighbors(abi: &Abi, comm: usize, rank: i32) -> Option<(Vec<i32>, i32)> {
     } else if topology == abi.distributed_graph {
         let (mut out, mut is_weighted) = (0i32, 0i32);
         pmpi!(Dist_graph_neighbors_count(comm, &mut count, &mut out, &mut is_weighted))?;
-        let (mut sources, mut weights, mut targets, mut target_weights) = (array(count), array(count), array(out), array(out));
-        pmpi!(Dist_graph_neighbors(comm, count, &mut sources[..], &mut weights[..], out, &mut targets[..], &mut target_weights[..]))?;
+        let (mut sources, mut weights, mut targets, mut target_weights) =
+            (array(count), array(count), array(out), array(out));
+        pmpi!(Dist_graph_neighbors(
+            comm,
+            count,
+            &mut sources[..],
+            &mut weights[..],
+            out,
+            &mut targets[..],
+            &mut target_weights[..]
+        ))?;
         (sources, out)
     } else {
         return None;

@@ -42,9 +42,9 @@ impl OwnedGroup {
     fn world(abi: &Abi) -> Option<Self> {
         match World::with(|world| (world.is_initialized, world.sessions.first().copied())) {
             (true, _) => Self::new(|group| pmpi!(Comm_group(abi.world, group))),
-            (false, session) => {
-                Self::new(|group| pmpi!(Group_from_session_pset(session?, c"mpi://WORLD".as_ptr() as usize, group)))
-            }
+            (false, session) => Self::new(|group| {
+                pmpi!(Group_from_session_pset(session?, c"mpi://WORLD".as_ptr() as usize, group))
+            }),
         }
     }
 }

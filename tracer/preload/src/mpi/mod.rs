@@ -61,7 +61,9 @@ pub fn call(function: &Symbol, arguments: &[usize]) -> Option<()> {
 
 pub fn type_size(datatype: usize) -> Option<i64> {
     let mut size = 0i64;
-    pmpi!(Type_size_x(datatype, &mut size)).or_else(|| pmpi!(Type_size_c(datatype, &mut size))).map(|()| size.max(0))
+    pmpi!(Type_size_x(datatype, &mut size))
+        .or_else(|| pmpi!(Type_size_c(datatype, &mut size)))
+        .map(|()| size.max(0))
 }
 
 pub fn is_cancelled(status: usize) -> bool {

@@ -115,7 +115,9 @@ impl Files {
         ensure_allowed((offset + SLOT_BYTES) as u64).ok()?;
         file.write_all_at(&vec![0; SLOT_BYTES], offset as u64).ok()?;
         let rights = libc::PROT_READ | libc::PROT_WRITE;
-        let memory = unsafe { libc::mmap(null_mut(), SLOT_BYTES, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64) };
+        let memory = unsafe {
+            libc::mmap(null_mut(), SLOT_BYTES, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64)
+        };
         if memory == libc::MAP_FAILED { None } else { NonNull::new(memory.cast()) }
     }
 

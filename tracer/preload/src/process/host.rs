@@ -14,11 +14,17 @@ pub fn describe() -> Host {
     if launcher::local_rank().is_some_and(|rank| rank > 0) {
         return identity;
     }
-    let wanted = RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()).with_memory(MemoryRefreshKind::nothing().with_ram());
+    let wanted = RefreshKind::nothing()
+        .with_cpu(CpuRefreshKind::nothing())
+        .with_memory(MemoryRefreshKind::nothing().with_ram());
     let Ok(system) = System::new_with_specifics(wanted) else { return identity };
     Host {
         os: System::long_os_version().ok(),
-        cpu_model: system.cpus().first().map(|cpu| cpu.brand().trim().to_owned()).filter(|brand| !brand.is_empty()),
+        cpu_model: system
+            .cpus()
+            .first()
+            .map(|cpu| cpu.brand().trim().to_owned())
+            .filter(|brand| !brand.is_empty()),
         logical_cores: Some(system.cpus().len() as u32).filter(|&count| count > 0),
         physical_cores: System::physical_core_count().ok().map(|count| count as u32),
         memory_bytes: Some(system.total_memory()).filter(|&bytes| bytes > 0),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{env, io, panic};
 
-use ptrace_format::folder::FOLDER_VARIABLE;
+use ptrace_format::folder::{FOLDER_VARIABLE, decode_path};
 use ptrace_format::notes::{Note, Process};
 
 use super::{FOLDER, State, advance_to, files, guarded, host, is, sampler, stop, storage};
@@ -41,7 +41,9 @@ static ON_EXIT: extern "C" fn() = {
 };
 
 fn destination() -> Option<&'static PathBuf> {
-    DESTINATION.get().or_else(|| env::var_os(FOLDER_VARIABLE).map(|path| DESTINATION.get_or_init(|| path.into())))
+    DESTINATION
+        .get()
+        .or_else(|| decode_path(&env::var_os(FOLDER_VARIABLE)?).map(|path| DESTINATION.get_or_init(|| path)))
 }
 
 /// Prepares the process on its first MPI call. None if it is not to be traced.
@@ -93,7 +95,14 @@ pub fn become_rank(abi: &Abi, lane: &'static Lane) -> Option<bool> {
         }
         let (call_cost, poll_cost) = calls::measure_cost(abi);
         let (affinity, mpi_library) = (host::affinity(), mpi::library_version());
-        storage::note(&Note::Process(Box::new(Process { world_size: size, host, affinity, mpi_library, call_cost, poll_cost })));
+        storage::note(&Note::Process(Box::new(Process {
+            world_size: size,
+            host,
+            affinity,
+            mpi_library,
+            call_cost,
+            poll_cost,
+        })));
         storage::note(&Note::Anchor(clock::first_anchor()));
         storage::note(&Note::Anchor(clock::anchor()));
         advance_to(State::Recording);

@@ -46,7 +46,8 @@ pub fn stop(cause: &io::Error) {
     storage::mark_stopped(cause.raw_os_error().unwrap_or(0));
     let marker = FOLDER.get().map(|folder| std::fs::File::create_new(folder.join(CUT_SHORT_FILE)));
     if !matches!(marker, Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists) {
-        let message = format!("ptrace-run: recording stopped: {cause}. The program runs on; its trace is cut short.\n");
+        let message =
+            format!("ptrace-run: recording stopped: {cause}. The program runs on; its trace is cut short.\n");
         let _ = io::stderr().write_all(message.as_bytes());
     }
 }
@@ -55,7 +56,8 @@ pub fn stop(cause: &io::Error) {
 pub fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
     keeping_errno(|| {
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let text =
+                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             stop(&io::Error::other(format!("a fault in the tracer ({})", text.unwrap_or("unknown"))));
             None
         })

@@ -29,7 +29,8 @@ static OWN_CPU: AtomicU64 = AtomicU64::new(0);
 pub fn start(main_lane: &'static Lane) {
     let mut main_clock = 0;
     unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut main_clock) };
-    let (memory, scheduling) = (File::open("/proc/self/statm").ok(), File::open("/proc/thread-self/schedstat").ok());
+    let (memory, scheduling) =
+        (File::open("/proc/self/statm").ok(), File::open("/proc/thread-self/schedstat").ok());
     SOURCES.get_or_init(|| Sources { main_lane, main_clock, memory, scheduling });
 
     // The new thread inherits this mask, so that none of the program's signals goes to it.
@@ -74,7 +75,8 @@ pub fn sample() {
     let main_runnable = second_number(&sources.scheduling);
     // Reading a running thread's clock brings its share of the process's clock up to date.
     let main_cpu = clock::nanoseconds(sources.main_clock).unwrap_or(before.main_cpu);
-    let cpu = clock::nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0).saturating_sub(OWN_CPU.load(Relaxed));
+    let cpu =
+        clock::nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0).saturating_sub(OWN_CPU.load(Relaxed));
     let usage = Usage {
         time: clock::real_now(),
         cpu: cpu.max(before.cpu),

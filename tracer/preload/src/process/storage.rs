@@ -11,7 +11,9 @@ use std::{io, slice};
 
 use ptrace_format::MAX_THREADS;
 use ptrace_format::notes::Note;
-use ptrace_format::storage::{ChunkHeader, NOTE_STREAM, SLOT_BYTES, SLOT_CAPACITY, SLOT_HEADER_BYTES, SlotHeader, compress};
+use ptrace_format::storage::{
+    ChunkHeader, NOTE_STREAM, SLOT_BYTES, SLOT_CAPACITY, SLOT_HEADER_BYTES, SlotHeader, compress,
+};
 
 use super::files::Files;
 use super::{State, is, lock, stop};
@@ -59,7 +61,8 @@ struct Storage {
     is_finalized: bool,
 }
 
-static STORAGE: Mutex<Storage> = Mutex::new(Storage { files: None, streams: Vec::new(), is_finalized: false });
+static STORAGE: Mutex<Storage> =
+    Mutex::new(Storage { files: None, streams: Vec::new(), is_finalized: false });
 /// Reachable without the lock, which may be held when recording stops.
 static NOTE_HEADER: AtomicPtr<SlotHeader> = AtomicPtr::new(null_mut());
 
@@ -153,7 +156,11 @@ impl Storage {
     fn add_stream(&mut self) -> u32 {
         let number = self.streams.len();
         let mapped = self.files.as_ref().and_then(|files| files.map_slot(number)).map(Slot);
-        self.streams.push(Stream { slot: mapped.unwrap_or_else(Slot::private), is_mapped: mapped.is_some(), written: 0 });
+        self.streams.push(Stream {
+            slot: mapped.unwrap_or_else(Slot::private),
+            is_mapped: mapped.is_some(),
+            written: 0,
+        });
         number as u32
     }
 
@@ -166,16 +173,23 @@ impl Storage {
 
     /// Appends what the record file lacks of a stream, whose writer may be adding to it.
     fn drain(&mut self, number: u32) -> io::Result<()> {
-        let files = self.files.as_ref().ok_or_else(|| io::Error::other("too many MPI calls before MPI_Init"))?;
+        let files =
+            self.files.as_ref().ok_or_else(|| io::Error::other("too many MPI calls before MPI_Init"))?;
         let stream = &mut self.streams[number as usize];
         let header = stream.slot.header();
         let end = header.end.0.load(Ordering::Acquire);
-        let (start, length) = ((stream.written - header.base.get()) as usize, (end - stream.written) as usize);
+        let (start, length) =
+            ((stream.written - header.base.get()) as usize, (end - stream.written) as usize);
         if length > 0 {
             let bytes = unsafe { slice::from_raw_parts(stream.slot.data().add(start), length) };
             let packed = clock::is_frozen().then(|| compress(bytes)).flatten();
             let body = packed.as_deref().unwrap_or(bytes);
-            let chunk = ChunkHeader { stream: number, stored: body.len() as u32, length: length as u32, time: header.time.get() };
+            let chunk = ChunkHeader {
+                stream: number,
+                stored: body.len() as u32,
+                length: length as u32,
+                time: header.time.get(),
+            };
             files.append(&chunk.encode(), body)?;
             stream.written = end;
         }

@@ -31,7 +31,12 @@ impl Call<'_> {
     /// Reads arguments and state, and continues a record for which there is room.
     #[inline(always)]
     pub fn state(&mut self) -> Record<'_> {
-        Record { thread: self.lane.thread(), site: unsafe { &mut *self.site }, frame: self.frame, large: self.export.large }
+        Record {
+            thread: self.lane.thread(),
+            site: unsafe { &mut *self.site },
+            frame: self.frame,
+            large: self.export.large,
+        }
     }
 
     /// Begins the record now.
@@ -130,7 +135,13 @@ impl Record<'_> {
     #[inline(always)]
     pub fn count_at(&self, place: Place, index: u32) -> i64 {
         let (array, index) = (self.frame.word(place), index as usize);
-        unsafe { if self.large { *(array as *const i64).add(index) } else { (*(array as *const i32).add(index)).into() } }
+        unsafe {
+            if self.large {
+                *(array as *const i64).add(index)
+            } else {
+                (*(array as *const i32).add(index)).into()
+            }
+        }
     }
 
     /// The size of the data that a count and a datatype describe, once MPI has accepted them.

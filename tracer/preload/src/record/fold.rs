@@ -56,7 +56,16 @@ impl Polling {
     pub fn new() -> Self {
         let ticks_per_ns = clock::ticks_per_nanosecond();
         let tight = (TIGHT_NS * ticks_per_ns).ceil() as i64;
-        Self { run: 1, is_open: false, untimed: 0, tight_streak: 0, described: 0, core: None, ticks_per_ns, tight }
+        Self {
+            run: 1,
+            is_open: false,
+            untimed: 0,
+            tight_streak: 0,
+            described: 0,
+            core: None,
+            ticks_per_ns,
+            tight,
+        }
     }
 
     fn ticks(&self, nanoseconds: f64) -> Ticks {
@@ -69,7 +78,11 @@ impl Polling {
         let Some(before) = self.core else { return 0 };
         let now = *self.core.insert(CoreTime::now());
         let running = self.ticks(now.cpu_ns.saturating_sub(before.cpu_ns) as f64);
-        if now.sleeps == before.sleeps { now.time.saturating_sub(before.time).saturating_sub(running) } else { 0 }
+        if now.sleeps == before.sleeps {
+            now.time.saturating_sub(before.time).saturating_sub(running)
+        } else {
+            0
+        }
     }
 }
 
@@ -91,9 +104,17 @@ impl Thread {
         self.stream.make_room();
         let fold = self.fold();
         for site in fold.sites.iter().take(fold.site_count.get() as usize) {
-            self.stream.put(Item::Polled { site: site.site.get() as u32, count: site.count.get(), inside: site.inside.get() });
+            self.stream.put(Item::Polled {
+                site: site.site.get() as u32,
+                count: site.count.get(),
+                inside: site.inside.get(),
+            });
         }
-        self.stream.put(Item::Fold { first: fold.first.get(), last: fold.last.get().min(now), work: fold.work.get() });
+        self.stream.put(Item::Fold {
+            first: fold.first.get(),
+            last: fold.last.get().min(now),
+            work: fold.work.get(),
+        });
         fold.site_count.set(0);
         self.stream.commit();
         let polling = &mut self.polling;
@@ -117,7 +138,8 @@ impl Thread {
         let gap = start.saturating_sub(fold.last.get());
         if gap >= polling.tight as Ticks {
             (polling.tight_streak, polling.untimed) = (0, 0);
-            let work = if gap < polling.ticks(LONG_NS) { gap } else { gap.saturating_sub(polling.preempted()) };
+            let work =
+                if gap < polling.ticks(LONG_NS) { gap } else { gap.saturating_sub(polling.preempted()) };
             let (total, limit) = (fold.work.get() + work, polling.ticks(WORK_NS));
             // Interrupts add up in a long tight loop, but stay a small share of it.
             if work >= limit || (total >= limit && total * 8 >= start.saturating_sub(fold.first.get())) {
@@ -174,7 +196,8 @@ impl Record<'_> {
         self.site.poll_ticks = inside;
 
         let (fold, polling) = (self.thread.fold(), &mut self.thread.polling);
-        polling.tight_streak = if (inside as i64) < polling.tight { polling.tight_streak.saturating_add(1) } else { 0 };
+        polling.tight_streak =
+            if (inside as i64) < polling.tight { polling.tight_streak.saturating_add(1) } else { 0 };
         polling.untimed = if polling.tight_streak >= 4 { TIMED_EVERY - 1 } else { 0 };
         let spinning = (start + inside).saturating_sub(fold.first.get() + fold.work.get());
         let long = polling.ticks(LONG_NS);

@@ -88,7 +88,13 @@ impl Site {
                 })
             });
             let address = (address - module.as_ref().map_or(0, |module| module.base)) as u64;
-            storage::note(&Note::Site(notes::Site { function: function.name.into(), role, shape, module: module_number, address }));
+            storage::note(&Note::Site(notes::Site {
+                function: function.name.into(),
+                role,
+                shape,
+                module: module_number,
+                address,
+            }));
             let is_in_mpi_library = module.as_ref().is_some_and(Module::is_mpi);
             Self { number, is_in_mpi_library, ..Self::unnumbered(function) }
         };
@@ -121,7 +127,12 @@ impl Sites {
     fn find(&mut self, address: usize, function: u16, place: usize) -> Option<*mut Site> {
         let key = Key::new(address, function);
         let site = crate::process::guarded(|| {
-            Some(*self.all.entry(key).or_insert_with(|| Box::into_raw(Box::new(Site::define(address, function)))))
+            Some(
+                *self
+                    .all
+                    .entry(key)
+                    .or_insert_with(|| Box::into_raw(Box::new(Site::define(address, function)))),
+            )
         })?;
         self.recent[place] = (key, site);
         Some(site)

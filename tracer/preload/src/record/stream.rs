@@ -35,7 +35,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(number: Option<u32>, slot: Slot) -> Self {
-        let mut stream = Self { codec: Codec::default(), next: slot.data(), end: slot.data(), origin: 0, slot, number };
+        let mut stream =
+            Self { codec: Codec::default(), next: slot.data(), end: slot.data(), origin: 0, slot, number };
         stream.restart_in(slot);
         stream
     }
