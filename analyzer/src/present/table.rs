@@ -25,6 +25,8 @@ pub enum Cell {
     Percent(f64),
     Ratio(f64),
     Number(f64),
+    /// A value that brings its own text, where a table needs more digits than the others give.
+    Written(f64, String),
 }
 
 impl Cell {
@@ -43,7 +45,8 @@ impl Cell {
             | Self::ShareChange(value)
             | Self::Percent(value)
             | Self::Ratio(value)
-            | Self::Number(value) => value.is_finite().then_some(value),
+            | Self::Number(value)
+            | Self::Written(value, _) => value.is_finite().then_some(value),
         }
     }
 
@@ -64,6 +67,7 @@ impl Cell {
             Self::Percent(percent) => format!("{percent:.0}%"),
             Self::Ratio(factor) => units::ratio(*factor),
             Self::Number(value) => units::number(*value),
+            Self::Written(_, text) => text.clone(),
         }
     }
 

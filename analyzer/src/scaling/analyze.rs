@@ -49,7 +49,7 @@ fn one_series(raw: &RawSeries, baseline: Baseline, options: &Options) -> Series 
         label: Setting::label(&raw.settings),
         settings: raw.settings.clone(),
         baseline_ranks: baseline.ranks,
-        trend: trend::read(baseline, &samples),
+        trend: trend::read(baseline, &samples, laws.fits()),
         amdahl: laws.amdahl(),
         gustafson: laws.gustafson(),
         speedup_limit: laws.speedup_limit(),

@@ -4,7 +4,9 @@
 
 use super::fit::{Fit, Fits, LawFit, MOST_RANKS, Outcome, Sample, Term};
 use super::point::Baseline;
-use super::{CurvePoint, Estimate, Forecast, GrowthLaw, Law, Model, Options, Overhead, Prediction, Range};
+use super::{
+    CurvePoint, Estimate, Forecast, GrowthLaw, Law, Model, Options, Overhead, Prediction, Range, digits,
+};
 use crate::present::units::{number, percent};
 
 const CURVE_STEPS: u32 = 64;
@@ -33,6 +35,10 @@ impl<'a> Laws<'a> {
         Self { fits: Fits::new(samples, baseline.weak), baseline, largest, ahead, options }
     }
 
+    pub fn fits(&self) -> &Fits {
+        &self.fits
+    }
+
     pub fn amdahl(&self) -> Law {
         match self.baseline.weak {
             true => {
@@ -56,7 +62,7 @@ impl<'a> Laws<'a> {
             Some((fraction, interval)) => format!(
                 "In Gustafson's terms, the run on {} is {} serial {}.",
                 self.baseline.unit.count(self.largest),
-                percent(fraction),
+                digits::fraction(fraction),
                 interval_text(interval)
             ),
             None => "Gustafson's serial fraction follows from Amdahl's in a strong study, so there is none to give.".into(),
@@ -98,7 +104,7 @@ impl<'a> Laws<'a> {
                 };
                 format!(
                     "{name} fits: the serial fraction is {} {}{limit}.",
-                    percent(law.fraction),
+                    digits::fraction(law.fraction),
                     interval_text(interval)
                 )
             }
@@ -118,9 +124,13 @@ impl<'a> Laws<'a> {
         format!("at its best it is off by {} at {}", percent(miss), self.baseline.unit.count(ranks))
     }
 
-    /// Over the baseline, so `1/f` where that is one rank.
+    /// Over the baseline, so `1/f` where that is one rank. An overhead that grows would never let it be reached.
     pub fn speedup_limit(&self) -> Option<Estimate> {
-        let law = self.fits.law.as_ref().filter(|law| law.holds() && !self.baseline.weak)?;
+        let law = self
+            .fits
+            .law
+            .as_ref()
+            .filter(|law| law.holds() && !self.baseline.weak && self.fits.overhead.is_none())?;
         // Below this, a fraction is the rounding error of a perfect fit.
         let limit = |f: f64| (f > 1e-12).then(|| (f + (1.0 - f) / f64::from(self.baseline.ranks)) / f);
         let interval = law.interval?;
@@ -223,5 +233,5 @@ fn unfitted(verdict: &str) -> Law {
 }
 
 fn interval_text(interval: Range) -> String {
-    format!("(95% interval {} to {})", percent(interval.low), percent(interval.high))
+    format!("(95% interval {} to {})", digits::fraction(interval.low), digits::fraction(interval.high))
 }

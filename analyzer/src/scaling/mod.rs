@@ -5,6 +5,7 @@
 
 mod analyze;
 mod arrange;
+mod digits;
 mod fit;
 mod isoefficiency;
 mod laws;

@@ -3,7 +3,7 @@
 //! At small counts a percent of noise in a time moves the fraction a long way. So each point gets a band
 //! of the fractions that its noise allows, and only bands that do not overlap make a trend.
 
-use super::fit::Sample;
+use super::fit::{Fits, Sample};
 use super::point::Baseline;
 use super::{Direction, Range, Trend};
 
@@ -12,20 +12,29 @@ const LEAST_NOISE: f64 = 0.015;
 /// Fractions this close to each other, relatively, are the same to a reader.
 const SAME: f64 = 0.07;
 
-pub fn read(baseline: Baseline, samples: &[Sample]) -> Trend {
+pub fn read(baseline: Baseline, samples: &[Sample], fits: &Fits) -> Trend {
+    // How the points scatter around a law that holds is noise too.
+    let law = fits.law.as_ref().filter(|law| law.holds());
+    let least_noise = law.map_or(0.0, |law| law.fit.error).max(LEAST_NOISE);
     let fraction = if baseline.weak { Baseline::gustafson_fraction } else { Baseline::karp_flatt };
     let baseline_noise = samples[0].relative_error().unwrap_or(0.0);
     let band = |sample: &Sample| {
-        let noise = (1.5 * baseline_noise.hypot(sample.relative_error().unwrap_or(0.0))).max(LEAST_NOISE);
+        let noise = (1.5 * baseline_noise.hypot(sample.relative_error().unwrap_or(0.0))).max(least_noise);
         let at = |factor: f64| fraction(baseline, sample.p(), sample.median() * factor);
         let slack = SAME * at(1.0).abs();
         Range { low: at((1.0 + noise).recip()) - slack, high: at(1.0 + noise) + slack }
     };
-    let direction = direction(&samples[1..].iter().map(band).collect::<Vec<_>>());
+    let has_overhead = fits.overhead.as_ref().is_some_and(|model| model.is_evident() && !baseline.weak);
+    let direction = match direction(&samples[1..].iter().map(band).collect::<Vec<_>>()) {
+        // All points together can show a rise that no two of them do.
+        Direction::Flat if has_overhead => Direction::Rising,
+        direction => direction,
+    };
     let name = if baseline.weak { "The serial share" } else { "The Karp-Flatt fraction" };
     let reading = match direction {
         Direction::Unknown => "needs three counts to show a trend.",
         Direction::Negative => "is negative: the speedup is superlinear, and says nothing of serial code.",
+        Direction::Flat if law.is_none() => "shows no trend beyond the noise.",
         Direction::Flat => "is flat within the noise: what is lost behaves like a fixed serial part.",
         Direction::Rising => {
             "rises: an overhead that grows with the count limits the speedup, not serial code alone."
@@ -37,7 +46,8 @@ pub fn read(baseline: Baseline, samples: &[Sample]) -> Trend {
             "goes up and down: look for work that divides unevenly, or for a change of placement."
         }
     };
-    Trend { direction, reading: format!("{name} {reading}") }
+    let caution = if samples.len() == 3 { " That rests on two values only." } else { "" };
+    Trend { direction, reading: format!("{name} {reading}{caution}") }
 }
 
 fn direction(bands: &[Range]) -> Direction {

@@ -42,6 +42,8 @@ pub struct Fit {
     inverse: Vec<Vec<f64>>,
     /// None when there are no more points than terms.
     noise: Option<Noise>,
+    /// The sum of the squared relative errors.
+    squares: f64,
     /// The root mean square of the relative errors, per degree of freedom.
     pub error: f64,
     pub leave_one_out_error: f64,
@@ -84,6 +86,7 @@ impl Fit {
             leave_one_out_error: super::mean(left_out).sqrt(),
             worst_miss: by_count.max_by(|one, other| one.0.total_cmp(&other.0))?,
             terms: terms.to_vec(),
+            squares,
             coefficients,
             inverse,
         })
@@ -106,8 +109,7 @@ impl Fit {
     pub fn interval(&self, value: f64, confidence: f64, slope: impl Fn(Term) -> f64) -> Option<Range> {
         let noise = self.noise?;
         let slopes: Vec<f64> = self.terms.iter().map(|&term| slope(term)).collect();
-        let t = StudentsT::new(0.0, 1.0, noise.freedom).ok()?.inverse_cdf(0.5 + confidence / 2.0);
-        let margin = t * (noise.variance * form(&self.inverse, &slopes).max(0.0)).sqrt();
+        let margin = noise.margin(confidence)? * form(&self.inverse, &slopes).max(0.0).sqrt();
         Some(Range { low: value - margin, high: value + margin })
     }
 
@@ -115,6 +117,12 @@ impl Fit {
     pub fn needs(&self, wanted: Term, confidence: f64) -> bool {
         self.interval(self.coefficient(wanted), confidence, |term| f64::from(term == wanted))
             .is_some_and(|interval| interval.low > 0.0)
+    }
+
+    /// Whether a rival with as many terms fits worse than noise explains.
+    pub fn rules_out(&self, rival: &Self) -> bool {
+        let margin = self.noise.and_then(|noise| noise.margin(super::CONFIDENCE));
+        margin.is_some_and(|margin| rival.squares - self.squares > margin.powi(2))
     }
 
     /// None where the points cannot tell: they are too few, or too noisy.
@@ -133,6 +141,12 @@ impl Fit {
 impl Noise {
     /// More degrees of freedom change no quantile by as much as 1%.
     const MOST_FREEDOM: f64 = 500.0;
+
+    /// Half the width of the confidence interval of one point.
+    fn margin(self, confidence: f64) -> Option<f64> {
+        let t = StudentsT::new(0.0, 1.0, self.freedom).ok()?.inverse_cdf(0.5 + confidence / 2.0);
+        Some(t * self.variance.sqrt())
+    }
 
     fn estimate(residual_squares: f64, spare_points: usize, samples: &[Sample]) -> Option<Self> {
         if spare_points == 0 {

@@ -52,11 +52,14 @@ impl Fits {
 
     /// The time that a model gives, if it fits.
     pub fn predictor(&self, model: Model) -> Option<Predictor<'_>> {
-        let fit = match model {
-            Model::Overhead => &self.overhead.as_ref().filter(|model| model.fit.holds() == Some(true))?.fit,
-            _ => &self.law.as_ref().filter(|law| law.holds() && model == self.law_model())?.fit,
+        let (fit, rivals) = match model {
+            Model::Overhead => {
+                let model = self.overhead.as_ref().filter(|model| model.fit.holds() == Some(true))?;
+                (&model.fit, &model.plausible[..])
+            }
+            _ => (&self.law.as_ref().filter(|law| law.holds() && model == self.law_model())?.fit, &[][..]),
         };
-        Some(Predictor { model, fit, baseline: self.baseline })
+        Some(Predictor { model, fit, rivals, baseline: self.baseline })
     }
 
     /// The model to predict with.
@@ -69,6 +72,7 @@ impl Fits {
 pub struct Predictor<'a> {
     pub model: Model,
     fit: &'a Fit,
+    rivals: &'a [Fit],
     baseline: f64,
 }
 
@@ -79,7 +83,10 @@ impl Predictor<'_> {
 
     /// None where the interval has no upper end.
     pub fn interval(&self, p: f64) -> Option<Range> {
-        let range = self.fit.interval(self.fit.at(p), CONFIDENCE, |term| term.at(p))?;
+        let fits = [self.fit].into_iter().chain(self.rivals);
+        let ranges = fits.filter_map(|fit| fit.interval(fit.at(p), CONFIDENCE, |term| term.at(p)));
+        let range =
+            ranges.reduce(|all, one| Range { low: all.low.min(one.low), high: all.high.max(one.high) })?;
         let times = Range::between(self.to_time(range.low, p), self.to_time(range.high, p));
         (times.low > 0.0 && times.high.is_finite()).then_some(times)
     }

@@ -11,40 +11,40 @@ const CONFIDENCE: f64 = 0.99;
 
 #[derive(Clone, Debug)]
 pub struct OverheadFit {
+    /// None of its coefficients is negative.
     pub fit: Fit,
     pub growth: GrowthLaw,
+    /// The fits with all terms, of each growth law that the points do not rule out. These agree where
+    /// there are points and part beyond them, so a prediction's interval must span them all.
+    pub plausible: Vec<Fit>,
 }
 
 impl OverheadFit {
-    /// None with too few points, or where no overhead grows. No coefficient is negative.
+    /// None with too few points, or where no overhead grows.
     pub fn new(times: &[Sample], weak: bool) -> Option<Self> {
-        let last = times.last()?;
-        let candidates =
-            [GrowthLaw::Log, GrowthLaw::Sqrt, GrowthLaw::Linear].into_iter().filter_map(|growth| {
-                let term = Term::Growing(growth);
-                let models: &[&[Term]] = match weak {
-                    true => &[&[Term::Constant, term]],
-                    false => &[
-                        &[Term::Constant, Term::Inverse, term],
-                        &[Term::Inverse, term],
-                        &[Term::Constant, term],
-                    ],
-                };
-                if times.len() <= models[0].len() {
-                    return None;
-                }
-                let mut fits = models.iter().filter_map(|terms| Fit::new(terms, times));
-                let full = fits.next().filter(|full| full.coefficient(term) > 0.0)?;
-                let fit = match full.is_nonnegative() {
-                    true => full,
-                    false => fits
-                        .filter(Fit::is_nonnegative)
-                        .min_by(|one, other| one.error.total_cmp(&other.error))?,
-                };
-                let share = fit.coefficient(term) * term.at(last.p()) / last.median();
-                (share >= SMALLEST_SHARE).then_some(Self { fit, growth })
-            });
-        candidates.min_by(|one, other| one.fit.leave_one_out_error.total_cmp(&other.fit.leave_one_out_error))
+        let fixed: &[Term] = if weak { &[Term::Constant] } else { &[Term::Constant, Term::Inverse] };
+        let last = times.last().filter(|_| times.len() > fixed.len() + 1)?;
+        let with = |fixed: &[Term], growth| Fit::new(&[fixed, &[Term::Growing(growth)]].concat(), times);
+        let full: Vec<(GrowthLaw, Fit)> = [GrowthLaw::Log, GrowthLaw::Sqrt, GrowthLaw::Linear]
+            .into_iter()
+            .filter_map(|growth| Some((growth, with(fixed, growth)?)))
+            .collect();
+        let growing = full.iter().filter(|(growth, fit)| fit.coefficient(Term::Growing(*growth)) > 0.0);
+        let (growth, best) =
+            growing.min_by(|one, other| one.1.leave_one_out_error.total_cmp(&other.1.leave_one_out_error))?;
+        let fit = match best.is_nonnegative() {
+            true => best.clone(),
+            false => {
+                let reduced =
+                    fixed.iter().filter_map(|&term| with(&[term], *growth)).filter(Fit::is_nonnegative);
+                reduced.min_by(|one, other| one.error.total_cmp(&other.error))?
+            }
+        };
+        let plausible =
+            full.iter().map(|(_, fit)| fit).filter(|rival| !best.rules_out(rival)).cloned().collect();
+        let model = Self { fit, growth: *growth, plausible };
+        let share = model.coefficient() * Term::Growing(*growth).at(last.p()) / last.median();
+        (share >= SMALLEST_SHARE).then_some(model)
     }
 
     pub fn coefficient(&self) -> f64 {
@@ -53,7 +53,8 @@ impl OverheadFit {
 
     /// Whether the points show the overhead beyond their noise.
     pub fn is_evident(&self) -> bool {
-        self.fit.needs(Term::Growing(self.growth), CONFIDENCE)
+        let term = Term::Growing(self.growth);
+        self.plausible.iter().any(|full| full.needs(term, CONFIDENCE))
     }
 
     /// The count at which the model's time is shortest.

@@ -110,6 +110,24 @@ fn predictions_cover_the_planted_time() {
 }
 
 #[test]
+fn predictions_allow_for_another_growth_of_the_overhead() {
+    let mut noise = Noise(7);
+    for (growth, c) in [(GrowthLaw::Log, 0.6), (GrowthLaw::Sqrt, 0.4), (GrowthLaw::Linear, 0.04)] {
+        let time = |p: f64| 2.0 + 98.0 / p + c * Term::Growing(growth).at(p);
+        let (mut predicted, mut covered) = (0.0, 0.0);
+        for _ in 0..TRIALS / 2 {
+            let fits = Fits::new(&noise.measure(&COUNTS, 3, 0.02, time), false);
+            if let Some(interval) = fits.predictor(Model::Overhead).and_then(|model| model.interval(256.0)) {
+                predicted += 1.0;
+                covered += f64::from(interval.contains(time(256.0)));
+            }
+        }
+        println!("{growth:?}: {covered} of {predicted} predictions covered");
+        assert!(predicted > 400.0 && covered / predicted > 0.93);
+    }
+}
+
+#[test]
 fn a_true_law_is_seldom_rejected() {
     let mut noise = Noise(4);
     for (repeats, scatter) in [(1, 0.02), (3, 0.05)] {

@@ -8,7 +8,7 @@ use crate::present::palette::{self, Color};
 use crate::present::svg::{self, Axis, Bar, Format, Mark, Plot, StackedBars};
 use crate::present::text::{capitalized, printable};
 use crate::present::{output, units};
-use crate::scaling::{CurvePoint, Loss, Point, Prediction, Range, Scaling, Series};
+use crate::scaling::{CurvePoint, Loss, Point, Prediction, Range, Scaling, Series, digits};
 use crate::{Error, Result};
 
 /// Half of a page, or about one column of a paper at 8 points.
@@ -136,7 +136,8 @@ impl Figure {
         let ends = |point: &svg::Point| point.range.into_iter().flat_map(<[f64; 2]>::from).chain([point.y]);
         let values = lines.iter().flat_map(|line| &line.points).flat_map(ends);
         let y = match self {
-            Self::Speedup if x.is_log => Axis::log(title, format, 2.0, values),
+            Self::Speedup if x.is_log => speedup_axis(title, values.collect()),
+            Self::Efficiency => Axis::exact(title, format, 0.0, values.fold(1.05, f64::max)),
             Self::Time if x.is_log && !scaling.weak => time_axis(values.collect()),
             Self::Time => Axis::linear("Time (s)", format, values),
             // An axis of a millionth of a percent would make rounding look like a trend.
@@ -190,9 +191,10 @@ impl Figure {
 
     fn dot(self, scaling: &Scaling, label: &str, ranks: u32, y: f64, range: Option<Range>) -> svg::Point {
         let shown = match self {
-            Self::Speedup => units::ratio,
-            Self::Time => units::time,
-            Self::Efficiency | Self::Fraction => units::percent,
+            Self::Speedup => digits::speedup,
+            Self::Time => digits::seconds,
+            Self::Efficiency => digits::efficiency,
+            Self::Fraction => digits::fraction,
         };
         let spread =
             range.map_or(String::new(), |range| format!(" ({} to {})", shown(range.low), shown(range.high)));
@@ -253,6 +255,14 @@ fn count_axis(scaling: &Scaling, counts: BTreeSet<u32>) -> Axis {
         }
     }
     axis
+}
+
+/// Logarithmic. An error bar that reaches just below 1 adds no whole octave.
+fn speedup_axis(title: &str, values: Vec<f64>) -> Axis {
+    let least = values.iter().copied().fold(1.0, f64::min);
+    let marked = values.into_iter().map(|value| if least > 0.8 { value.max(1.0) } else { value });
+    let axis = Axis::log(title, Format::Number, 2.0, marked);
+    Axis { min: axis.min.min(least), ..axis }
 }
 
 /// Logarithmic, and marked at 1, 2 and 5 times the powers of ten where those have room.

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::present::html::{self, HtmlTable};
 use crate::present::table::Table;
 use crate::present::{palette, svg, units};
-use crate::scaling::{Factors, Scaling, Series};
+use crate::scaling::{Factors, Scaling, Series, digits};
 
 /// Further series appear only in the comparison, which keeps the page's size bounded.
 const MOST_SERIES: usize = 12;
@@ -140,7 +140,7 @@ fn series_part<'a>(scaling: &Scaling, index: usize, series: &'a Series) -> Serie
 }
 
 fn graded(efficiency: Option<f64>, caption: String) -> Tile {
-    let value = efficiency.map_or(units::UNKNOWN.into(), units::percent);
+    let value = efficiency.map_or(units::UNKNOWN.into(), digits::efficiency);
     Tile { value, caption, grade: efficiency.map_or("", |efficiency| palette::grade(efficiency).name) }
 }
 
@@ -151,7 +151,9 @@ fn tiles(scaling: &Scaling, series: &Series) -> Vec<Tile> {
     let (law, name) =
         if scaling.weak { (&series.gustafson, "Gustafson") } else { (&series.amdahl, "Amdahl") };
     let fraction = match (law.fits, law.serial_fraction) {
-        (Some(true), Some(fraction)) => plain(units::percent(fraction), format!("serial fraction ({name})")),
+        (Some(true), Some(fraction)) => {
+            plain(digits::fraction(fraction), format!("serial fraction ({name})"))
+        }
         (Some(false), _) => plain("no fit".into(), format!("{name}'s law")),
         _ => plain("untested".into(), format!("{name}'s law")),
     };

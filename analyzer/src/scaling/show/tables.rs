@@ -1,7 +1,7 @@
 //! The results as tables. Each function takes the series to list, and has a `series` column for them.
 
 use crate::present::table::{Cell, Table, TableBuilder};
-use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit};
+use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit, digits};
 
 /// Every table with every column, for CSV.
 pub fn all(scaling: &Scaling) -> Vec<Table> {
@@ -52,6 +52,31 @@ fn rows<'a, Item, Items: IntoIterator<Item = Item>>(
     Table::of(name, rows).column("series", "Series", |row| Cell::text(&row.0.label))
 }
 
+fn seconds(value: f64) -> Cell {
+    Cell::Written(value, digits::seconds(value))
+}
+
+/// A spread or a part of `whole`, with no more decimals than that has.
+fn part(value: f64, whole: f64) -> Cell {
+    Cell::Written(value, digits::seconds_beside(value, whole))
+}
+
+fn speedup(value: f64) -> Cell {
+    Cell::Written(value, digits::speedup(value))
+}
+
+fn share(value: f64) -> Cell {
+    Cell::Written(value, digits::efficiency(value))
+}
+
+fn fraction(value: f64) -> Cell {
+    Cell::Written(value, digits::fraction(value))
+}
+
+fn stdev(point: &Point) -> Cell {
+    or_blank(point.time_stdev_s.zip(point.time_s).map(|(stdev, time)| part(stdev, time)))
+}
+
 fn or_blank(cell: Option<Cell>) -> Cell {
     cell.unwrap_or(Cell::Blank)
 }
@@ -79,22 +104,20 @@ pub fn points(scaling: &Scaling, series: &[Series]) -> Table {
     rows("points", series, |series| &series.points)
         .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
         .column("repeats", "Runs", |row| Cell::Count(row.1.repeats as u64))
-        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
+        .column("time_s", "Time", |row| row.1.time_s.map(seconds))
         .help("The median of the runs")
-        .column("time_stdev_s", "Std. dev.", |row| or_blank(row.1.time_stdev_s.map(Cell::Time)))
-        .column("time_low_s", "Fastest", |row| low(row.1.time_range_s, Cell::Time))
-        .column("time_high_s", "Slowest", |row| high(row.1.time_range_s, Cell::Time))
+        .column("time_stdev_s", "Std. dev.", |row| stdev(row.1))
+        .column("time_low_s", "Fastest", |row| low(row.1.time_range_s, seconds))
+        .column("time_high_s", "Slowest", |row| high(row.1.time_range_s, seconds))
         .column("time_over_best", "Over best", |row| or_blank(row.1.time_over_best.map(Cell::Ratio)))
         .help("The time over that of the fastest series at this count")
         .column("speedup", if scaling.weak { "Scaled speedup" } else { "Speedup" }, |row| {
-            Cell::Ratio(row.1.speedup)
+            speedup(row.1.speedup)
         })
-        .column("efficiency", "Efficiency", |row| Cell::Share(row.1.efficiency))
-        .column("karp_flatt", "Karp-Flatt", |row| or_blank(row.1.karp_flatt.map(Cell::Share)))
+        .column("efficiency", "Efficiency", |row| share(row.1.efficiency))
+        .column("karp_flatt", "Karp-Flatt", |row| or_blank(row.1.karp_flatt.map(fraction)))
         .help("The serial fraction with which Amdahl's law would give this speedup")
-        .column("gustafson_fraction", "Serial share", |row| {
-            or_blank(row.1.gustafson_fraction.map(Cell::Share))
-        })
+        .column("gustafson_fraction", "Serial share", |row| or_blank(row.1.gustafson_fraction.map(fraction)))
         .help("The serial fraction with which Gustafson's law would give this scaled speedup")
         .column("cpu_percent", "CPU", |row| row.1.cpu_percent.map(Cell::Percent))
         .help("The mean over ranks; 100% is one busy core, and MPI spins while it waits")
@@ -104,7 +127,7 @@ pub fn points(scaling: &Scaling, series: &[Series]) -> Table {
 
 /// The columns of [`points`] that fit on a screen.
 pub fn main_points(scaling: &Scaling, series: &[Series]) -> Table {
-    let fraction = if scaling.weak { "gustafson_fraction" } else { "karp_flatt" };
+    let serial = if scaling.weak { "gustafson_fraction" } else { "karp_flatt" };
     let is_repeated = series.iter().flat_map(|series| &series.points).any(|point| point.repeats > 1);
     let repeats = if is_repeated { "repeats" } else { "" };
     let keys = [
@@ -115,7 +138,7 @@ pub fn main_points(scaling: &Scaling, series: &[Series]) -> Table {
         "time_stdev_s",
         "speedup",
         "efficiency",
-        fraction,
+        serial,
         "cpu_percent",
         "flags",
     ];
@@ -132,33 +155,33 @@ pub fn side_by_side(scaling: &Scaling) -> Table {
     let table = Table::of("comparison", rows)
         .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
         .column("series", "Series", |row| Cell::text(&row.0.label))
-        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
+        .column("time_s", "Time", |row| row.1.time_s.map(seconds))
         .bars()
-        .column("time_stdev_s", "Std. dev.", |row| or_blank(row.1.time_stdev_s.map(Cell::Time)))
+        .column("time_stdev_s", "Std. dev.", |row| stdev(row.1))
         .column("time_over_best", "Over best", |row| or_blank(row.1.time_over_best.map(Cell::Ratio)))
         .help("The time over that of the fastest series at this count")
-        .column("speedup", "Speedup", |row| scaled(Cell::Ratio(row.1.speedup)))
+        .column("speedup", "Speedup", |row| scaled(speedup(row.1.speedup)))
         .help("Over the series' own baseline")
-        .column("efficiency", "Efficiency", |row| scaled(Cell::Share(row.1.efficiency)));
+        .column("efficiency", "Efficiency", |row| scaled(share(row.1.efficiency)));
     compact(table.build())
 }
 
 /// A serial fraction is left out where its law does not fit.
 pub fn laws(series: &[Series]) -> Table {
-    let fraction = |law: &Law| law.serial_fraction.filter(|_| law.fits == Some(true)).map(Cell::Share);
+    let fitted = |law: &Law| law.serial_fraction.filter(|_| law.fits == Some(true)).map(share);
     let count = |ranks: Option<u32>| or_blank(ranks.map(|ranks| Cell::Id(ranks.into())));
     Table::of("laws", series)
         .column("series", "Series", |row| Cell::text(&row.label))
         .column("baseline_ranks", "Baseline", |row| Cell::Id(row.baseline_ranks.into()))
         .column("amdahl_fits", "Amdahl fits", |row| row.amdahl.fits.map(Cell::Flag))
-        .column("amdahl_serial_fraction", "Serial fraction", |row| fraction(&row.amdahl))
-        .column("amdahl_low", "From", |row| low(row.amdahl.interval, Cell::Share))
-        .column("amdahl_high", "To", |row| high(row.amdahl.interval, Cell::Share))
-        .column("speedup_limit", "Limit", |row| row.speedup_limit.map(|limit| Cell::Ratio(limit.value)))
+        .column("amdahl_serial_fraction", "Serial fraction", |row| fitted(&row.amdahl))
+        .column("amdahl_low", "From", |row| low(row.amdahl.interval, share))
+        .column("amdahl_high", "To", |row| high(row.amdahl.interval, share))
+        .column("speedup_limit", "Limit", |row| row.speedup_limit.map(|limit| speedup(limit.value)))
         .column("gustafson_fits", "Gustafson fits", |row| row.gustafson.fits.map(Cell::Flag))
-        .column("gustafson_serial_fraction", "Serial share", |row| fraction(&row.gustafson))
-        .column("gustafson_low", "From", |row| low(row.gustafson.interval, Cell::Share))
-        .column("gustafson_high", "To", |row| high(row.gustafson.interval, Cell::Share))
+        .column("gustafson_serial_fraction", "Serial share", |row| fitted(&row.gustafson))
+        .column("gustafson_low", "From", |row| low(row.gustafson.interval, share))
+        .column("gustafson_high", "To", |row| high(row.gustafson.interval, share))
         .column("overhead", "Overhead", |row| {
             or_blank(row.overhead.as_ref().map(|model| Cell::text(&model.verdict)))
         })
@@ -170,13 +193,13 @@ pub fn laws(series: &[Series]) -> Table {
 pub fn predictions(scaling: &Scaling, series: &[Series]) -> Table {
     rows("predictions", series, |series| series.forecast.iter().flat_map(|forecast| &forecast.predictions))
         .column("ranks", count_title(scaling), |row| Cell::Id(row.1.ranks.into()))
-        .column("time_s", "Time", |row| row.1.time_s.map(Cell::Time))
-        .column("time_low_s", "95% from", |row| low(row.1.time_interval_s, Cell::Time))
-        .column("time_high_s", "to", |row| high(row.1.time_interval_s, Cell::Time))
-        .column("speedup", "Speedup", |row| Cell::Ratio(row.1.speedup))
-        .column("speedup_low", "95% from", |row| low(row.1.speedup_interval, Cell::Ratio))
-        .column("speedup_high", "to", |row| high(row.1.speedup_interval, Cell::Ratio))
-        .column("efficiency", "Efficiency", |row| Cell::Share(row.1.efficiency))
+        .column("time_s", "Time", |row| row.1.time_s.map(seconds))
+        .column("time_low_s", "95% from", |row| low(row.1.time_interval_s, seconds))
+        .column("time_high_s", "to", |row| high(row.1.time_interval_s, seconds))
+        .column("speedup", "Speedup", |row| speedup(row.1.speedup))
+        .column("speedup_low", "95% from", |row| low(row.1.speedup_interval, speedup))
+        .column("speedup_high", "to", |row| high(row.1.speedup_interval, speedup))
+        .column("efficiency", "Efficiency", |row| share(row.1.efficiency))
         .build()
 }
 
@@ -186,17 +209,17 @@ pub fn loss(scaling: &Scaling, series: &[Series]) -> Table {
         series.points.iter().filter_map(|point| Some((point.ranks, point.loss.as_ref()?)))
     })
     .column("ranks", count_title(scaling), |(_, (ranks, _))| Cell::Id((*ranks).into()))
-    .column("total_s", "Lost", |(_, (_, loss))| Cell::Time(loss.total_s))
+    .column("total_s", "Lost", |(_, (_, loss))| part(loss.total_s, loss.cost_s))
     .help("Summed over ranks: the run's cost beyond that of perfect scaling")
-    .column("serial_code_s", "Serial code", |(_, (_, loss))| Cell::Time(loss.serial_code_s))
+    .column("serial_code_s", "Serial code", |(_, (_, loss))| part(loss.serial_code_s, loss.cost_s))
     .help("Ranks idle while one runs code alone")
-    .column("imbalance_s", "Imbalance", |(_, (_, loss))| Cell::Time(loss.imbalance_s))
+    .column("imbalance_s", "Imbalance", |(_, (_, loss))| part(loss.imbalance_s, loss.cost_s))
     .help("Ranks idle because another has more work in all")
-    .column("serialization_s", "Serialization", |(_, (_, loss))| Cell::Time(loss.serialization_s))
+    .column("serialization_s", "Serialization", |(_, (_, loss))| part(loss.serialization_s, loss.cost_s))
     .help("Ranks wait for each other in turn, even on an ideal network")
-    .column("transfer_s", "Transfer", |(_, (_, loss))| Cell::Time(loss.transfer_s))
+    .column("transfer_s", "Transfer", |(_, (_, loss))| part(loss.transfer_s, loss.cost_s))
     .help("What an ideal network would save")
-    .column("extra_work_s", "Extra work", |(_, (_, loss))| Cell::Time(loss.extra_work_s))
+    .column("extra_work_s", "Extra work", |(_, (_, loss))| part(loss.extra_work_s, loss.cost_s))
     .help("Compute beyond the baseline's: repeated work, or the same work running slower")
     .build()
 }
@@ -206,15 +229,13 @@ pub fn efficiency(scaling: &Scaling, series: &[Series]) -> Table {
         series.points.iter().filter_map(|point| Some((point.ranks, point.factors?)))
     })
     .column("ranks", count_title(scaling), |(_, (ranks, _))| Cell::Id((*ranks).into()))
-    .column("global", "Global", |(_, (_, of))| of.global.map(Cell::Share))
-    .column("parallel", "Parallel", |(_, (_, of))| of.parallel.map(Cell::Share))
-    .column("load_balance", "Load balance", |(_, (_, of))| of.load_balance.map(Cell::Share))
-    .column("communication", "Communication", |(_, (_, of))| of.communication.map(Cell::Share))
-    .column("serialization", "Serialization", |(_, (_, of))| of.serialization.map(Cell::Share))
-    .column("transfer", "Transfer", |(_, (_, of))| of.transfer.map(Cell::Share))
-    .column("computation_scalability", "Computation", |(_, (_, of))| {
-        of.computation_scalability.map(Cell::Share)
-    })
+    .column("global", "Global", |(_, (_, of))| of.global.map(share))
+    .column("parallel", "Parallel", |(_, (_, of))| of.parallel.map(share))
+    .column("load_balance", "Load balance", |(_, (_, of))| of.load_balance.map(share))
+    .column("communication", "Communication", |(_, (_, of))| of.communication.map(share))
+    .column("serialization", "Serialization", |(_, (_, of))| of.serialization.map(share))
+    .column("transfer", "Transfer", |(_, (_, of))| of.transfer.map(share))
+    .column("computation_scalability", "Computation", |(_, (_, of))| of.computation_scalability.map(share))
     .build()
 }
 
