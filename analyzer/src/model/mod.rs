@@ -7,11 +7,13 @@
 mod call;
 mod ids;
 mod run;
+mod span;
 
 pub use call::*;
 pub use ids::*;
 pub use ptrace_format::shape::{Collective, Role, SendMode};
 pub use run::*;
+pub use span::*;
 
 use crate::Result;
 
@@ -24,6 +26,16 @@ pub trait Trace: Send + Sync {
 
     /// A rank's resource use over time, in order; empty where the trace has none.
     fn usage(&self, rank: Rank) -> Result<Vec<Usage>>;
+
+    /// Hands a rank's spans to `visit`, each lane's in the order of their ends. There are none unless
+    /// [`Run::span_names`] has some.
+    fn spans(&self, _rank: Rank, _visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
+        Ok(())
+    }
+
+    fn counters(&self, _rank: Rank) -> Result<Vec<Counter>> {
+        Ok(Vec::new())
+    }
 }
 
 /// One rank's calls in the order of entry, its threads merged. The calls of one thread do not overlap.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommId, FunctionId, HostId, Nanos, Rank, Role, SiteId};
+use super::{CommId, FunctionId, HostId, Nanos, Rank, Role, SiteId, SpanName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -20,6 +20,7 @@ pub struct Run {
     pub functions: Vec<Function>,
     pub sites: Vec<Site>,
     pub communicators: Vec<Communicator>,
+    pub span_names: Vec<SpanName>,
     /// What the reader could not determine or had to leave out, in sentences for the user.
     pub caveats: Vec<String>,
 }
