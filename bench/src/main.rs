@@ -7,6 +7,7 @@ mod generate;
 mod measure;
 mod reading;
 mod recording;
+mod scaling;
 
 use std::process::ExitCode;
 
@@ -16,6 +17,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("hpcc", recording::hpcc),
     ("reading", reading::beside_otf2),
     ("size", reading::at_size),
+    ("scaling", scaling::hundred_runs),
 ];
 
 fn main() -> ExitCode {

@@ -43,6 +43,7 @@ enum Command {
     Export(commands::export::Args),
     Predict(commands::predict::Args),
     Compare(commands::compare::Args),
+    Sweep(commands::sweep::Args),
     Scaling(commands::scaling::Args),
 }
 
@@ -69,6 +70,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Export(args) => commands::export::run(&args),
         Command::Predict(args) => commands::predict::run(&args),
         Command::Compare(args) => commands::compare::run(&args),
+        Command::Sweep(args) => commands::sweep::run(&args),
         Command::Scaling(args) => commands::scaling::run(&args),
     }
 }

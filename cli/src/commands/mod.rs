@@ -6,5 +6,6 @@ pub mod predict;
 pub mod report;
 pub mod scaling;
 pub mod summary;
+pub mod sweep;
 pub mod trace;
 pub mod view;

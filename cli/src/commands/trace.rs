@@ -18,7 +18,7 @@ use crate::launch::folder::Claimed;
 use crate::launch::{self, agent, folder, supervise, untraced};
 
 /// About 10^8 calls. Analyzing more would hold a cluster allocation for over ten seconds.
-const LARGEST_TO_SUMMARIZE: u64 = 400 << 20;
+pub const LARGEST_TO_SUMMARIZE: u64 = 400 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -21,6 +21,14 @@ pub const OPTION: &str = "--as-rank-of";
 /// Open MPI 4's name for the setting, and Open MPI 5's.
 const SETTINGS: [&str; 2] = ["OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"];
 
+/// Open MPI passes on the variables that start with `OMPI_`, so others travel behind this prefix.
+const CARRIER: &str = "OMPI_PTRACE_RUN_SET_";
+
+/// Sets a variable for the command and for its ranks on every host.
+pub fn set_on_every_host(command: &mut Command, name: &str, value: &str) {
+    command.env(name, value).env(format!("{CARRIER}{name}"), value);
+}
+
 /// An agent that the user has set runs after ours.
 pub fn announce(command: &mut Command, folder: &Path) -> anyhow::Result<()> {
     let folder = std::path::absolute(folder)?;
@@ -66,5 +74,9 @@ pub fn become_rank(words: &[OsString]) -> anyhow::Error {
         untraced.args(arguments);
         untraced
     });
+    command.envs(
+        env::vars_os()
+            .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix(CARRIER)?.to_owned(), value))),
+    );
     anyhow::Error::new(command.arg0(program).exec()).context(format!("cannot run {}", program.display()))
 }

@@ -1,4 +1,5 @@
 //! Runs the built `ptrace-run` on real MPIs. Several tests time planted delays, so run them one at a
 //! time: `cargo test -p ptrace-tests -- --test-threads=1`.
 
+mod sweep;
 mod traffic;
