@@ -1,17 +1,32 @@
 //! The analyses: from the event model to a [`Summary`] and to predictions.
+//!
+//! One pass does everything, on three threads. `matching` reads the ranks' calls, pairs them, finds
+//! their waits and runs the `replay`s. It sends batches of calls to the `profile` and the caller's
+//! [`Sink`], and steps to `blame`, which then walks backward for causes and the critical path.
 
+mod assemble;
+mod blame;
+mod grid;
+mod matching;
+mod pass;
+mod pauses;
+mod pipeline;
+mod profile;
+mod replay;
 mod scenario;
-#[allow(dead_code)]
 mod scope;
 mod sink;
+mod slab;
 
 pub use scenario::{Change, Scenario};
 pub use scope::{Selection, window};
 pub use sink::{Arrival, Moment, PathSegment, Resolved, Sink, Wait};
 
+use self::pass::{Passes, Phase};
+use self::scope::Scope;
+use crate::Result;
 use crate::model::Trace;
 use crate::summary::{Prediction, Summary};
-use crate::{Error, Result};
 
 /// Hears how far a long job has come. Any `Fn(f64)` is one.
 pub trait Progress: Sync {
@@ -45,23 +60,35 @@ pub fn summarize(trace: &dyn Trace) -> Result<Summary> {
     analyze(trace, &Selection::default(), &mut (), &|_| {})
 }
 
-/// Every analysis but the findings, and a replay of each scenario, in one pass.
+/// Every analysis but the findings, and a replay of each scenario. Up to 15 scenarios need no second
+/// pass, unless one needs the run's fitted network; up to 3 cost next to nothing.
 pub fn measure(
-    _trace: &dyn Trace,
-    _selection: &Selection,
-    _scenarios: &[Scenario],
-    _sink: &mut dyn Sink,
-    _progress: &dyn Progress,
+    trace: &dyn Trace,
+    selection: &Selection,
+    scenarios: &[Scenario],
+    sink: &mut dyn Sink,
+    progress: &dyn Progress,
 ) -> Result<(Summary, Vec<Prediction>)> {
-    Err(Error::BadRequest("the analysis is not built yet".into()))
+    let (passes, phase) =
+        (Passes { trace, scope: Scope::new(trace.run(), selection)? }, Phase::whole(progress));
+    if scenarios.len() <= Passes::ALONGSIDE && !scenarios.iter().any(Scenario::needs_fit) {
+        return passes.measure(scenarios, sink, phase);
+    }
+    let (summary, _) = passes.measure(&[], sink, phase.part(0.0, 0.6))?;
+    let scenarios: Vec<Scenario> =
+        scenarios.iter().map(|scenario| scenario.fitted(&summary.messages)).collect();
+    Ok((summary, passes.replay(&scenarios, phase.part(0.6, 1.0))?))
 }
 
-/// Replays each scenario, all in one pass.
+/// Replays the scenarios, 16 in a pass.
 pub fn predict(
     trace: &dyn Trace,
     selection: &Selection,
     scenarios: &[Scenario],
     progress: &dyn Progress,
 ) -> Result<Vec<Prediction>> {
-    Ok(measure(trace, selection, scenarios, &mut (), progress)?.1)
+    if scenarios.iter().any(Scenario::needs_fit) {
+        return Ok(measure(trace, selection, scenarios, &mut (), progress)?.1);
+    }
+    Passes { trace, scope: Scope::new(trace.run(), selection)? }.replay(scenarios, Phase::whole(progress))
 }

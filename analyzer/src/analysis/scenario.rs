@@ -1,10 +1,34 @@
 //! What a replay is asked to change.
 
 use crate::model::{Rank, SiteId};
+use crate::summary::Messages;
 
 /// Changes that apply together. With none, the replay gives back the measured time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario(pub Vec<Change>);
+
+impl Scenario {
+    /// Whether it leaves the latency or the bandwidth to the run's own.
+    pub(super) fn needs_fit(&self) -> bool {
+        self.0.iter().any(|change| {
+            matches!(
+                change,
+                Change::Network { latency_s: None, .. } | Change::Network { bandwidth_bytes_per_s: None, .. }
+            )
+        })
+    }
+
+    pub(super) fn fitted(&self, messages: &Messages) -> Self {
+        let mut fitted = self.clone();
+        for change in &mut fitted.0 {
+            if let Change::Network { latency_s, bandwidth_bytes_per_s, .. } = change {
+                *latency_s = latency_s.or(messages.latency_s);
+                *bandwidth_bytes_per_s = bandwidth_bytes_per_s.or(messages.bandwidth_bytes_per_s);
+            }
+        }
+        fitted
+    }
+}
 
 impl From<Change> for Scenario {
     fn from(change: Change) -> Self {
@@ -16,8 +40,8 @@ impl From<Change> for Scenario {
 pub enum Change {
     /// Transfers are free. Sends that blocked on the receiver still do.
     IdealNetwork,
-    /// Transfers take latency + bytes / bandwidth. What is None is the run's own, as fitted. Each rank
-    /// sends over a link of its own, unless all of them use one `shared_link`.
+    /// Transfers take latency + bytes / bandwidth. What is None is the run's own, as fitted, and free
+    /// where its messages do not tell. Each rank sends over a link of its own, unless all of them use one `shared_link`.
     Network { latency_s: Option<f64>, bandwidth_bytes_per_s: Option<f64>, shared_link: bool },
     /// Each rank gets the mean compute time between successive collectives of all ranks.
     Balance,

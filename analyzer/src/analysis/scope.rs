@@ -1,7 +1,7 @@
 //! The part of a run that is analyzed.
 
 use crate::model::{Fate, Nanos, Rank, RankInfo, Run};
-use crate::summary::Window;
+use crate::summary::{Instance, Window};
 use crate::{Error, Result};
 
 /// What `--from`, `--to` and `--ranks` ask for. The default is everything.
@@ -71,6 +71,22 @@ impl Scope {
     #[inline]
     pub fn clip(&self, time: Nanos) -> Nanos {
         Nanos(time.0.max(self.start.0).min(self.end.0))
+    }
+
+    /// Whether the messages between two ranks are counted.
+    #[inline]
+    pub fn has_pair(&self, one: Rank, other: Rank) -> bool {
+        self.selected[one.index()] || self.selected[other.index()]
+    }
+
+    /// The part of a span that lies in the range in which calls are counted.
+    #[inline]
+    pub fn counted(&self, from: Nanos, to: Nanos) -> Nanos {
+        (to.min(self.count_to) - from.max(self.count_from)).max(Nanos::ZERO)
+    }
+
+    pub fn instance(&self, from: Nanos, to: Nanos, rank: Rank, waited_for: Option<Rank>) -> Instance {
+        Instance { from_s: self.window.moment(from), to_s: self.window.moment(to), rank, waited_for }
     }
 
     /// Whether a call that is entered at `time` is counted.

@@ -4,7 +4,8 @@ use crate::Result;
 use crate::model::{Batch, Nanos, Rank, SiteId, ThreadId};
 use crate::summary::WaitKind;
 
-/// Gets every call of every rank. It runs on a thread of its own, beside the matching.
+/// Gets every call of every rank, up to the end of the selection at least.
+/// It runs on a thread of its own, beside the matching.
 pub trait Sink: Send {
     /// A rank's batches come in order, and the ranks advance through time together.
     fn calls(&mut self, resolved: &Resolved) -> Result<()>;
@@ -23,7 +24,7 @@ impl Sink for () {
     }
 }
 
-/// Consecutive calls of one rank, in the order of entry.
+/// Calls of one rank. Each thread's come in order; a long call may come after later ones of other threads.
 #[derive(Clone, Debug, Default)]
 pub struct Resolved {
     pub rank: Rank,

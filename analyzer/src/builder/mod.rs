@@ -71,6 +71,14 @@ impl TraceBuilder {
         self
     }
 
+    /// Adds a communicator of all ranks, each of which receives from its `sources`.
+    pub fn topology(mut self, sources: impl Fn(u32) -> Vec<u32>) -> Self {
+        let world = self.run.communicators[0].clone();
+        let sources = world.members.iter().map(|rank| sources(rank.0).into_iter().map(Rank).collect());
+        self.run.communicators.push(Communicator { sources: sources.collect(), ..world });
+        self
+    }
+
     /// Fills the hosts `n0`, `n1` and so on in turn.
     pub fn ranks_per_host(mut self, count: u32) -> Self {
         let hosts = (self.scripts.len() as u32).div_ceil(count);

@@ -111,6 +111,10 @@ impl Script {
         self.call("MPI_Probe", Role::PointToPoint, vec![op])
     }
 
+    pub fn open_requests(&self) -> usize {
+        self.open.len()
+    }
+
     /// Completes the oldest open request.
     pub fn wait(self) -> Self {
         self.wait_for(0)

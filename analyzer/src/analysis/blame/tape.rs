@@ -1,0 +1,138 @@
+//! Numbers that are written forward and read backward, in memory at first and then in a temporary file.
+//!
+//! A number takes 1 to 8 bytes, lowest first. The top three bits of its last byte give their count.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use crate::model::Nanos;
+use crate::{Error, Result};
+
+const CHUNK_BYTES: usize = if cfg!(test) { 1 << 8 } else { 1 << 18 };
+const CHUNKS_IN_MEMORY: usize = if cfg!(test) { 4 } else { 256 };
+
+/// A chunk starts with this many spare bytes, so that a whole word can be loaded for its first number.
+const WORD: usize = 8;
+
+pub struct Tape {
+    chunk: Vec<u8>,
+    /// The oldest chunks, and the lengths of those that follow them in the file.
+    kept: Vec<Vec<u8>>,
+    filed: Vec<usize>,
+    file: Option<File>,
+}
+
+impl Default for Tape {
+    fn default() -> Self {
+        Self { chunk: vec![0; WORD], kept: Vec::new(), filed: Vec::new(), file: None }
+    }
+}
+
+fn failed(cause: io::Error) -> Error {
+    let folder = std::env::temp_dir();
+    let advice = "set TMPDIR to a folder with room for about 12 bytes per MPI call";
+    Error::bad_input(&folder, format!("the analysis cannot use its temporary file here ({cause}); {advice}"))
+}
+
+impl Tape {
+    /// `value` has at most 61 bits.
+    #[inline]
+    pub fn push(&mut self, value: u64) {
+        let value = value & (u64::MAX >> 3);
+        let extra_bytes = (66 - value.leading_zeros() as usize) / 8;
+        let length = self.chunk.len();
+        self.chunk.extend_from_slice(&(value | (extra_bytes as u64) << (8 * extra_bytes + 5)).to_le_bytes());
+        self.chunk.truncate(length + extra_bytes + 1);
+    }
+
+    #[inline]
+    pub fn push_time(&mut self, time: Nanos) {
+        self.push(time.0 as u64);
+    }
+
+    #[inline]
+    pub fn end_record(&mut self) -> Result<()> {
+        if self.chunk.len() < CHUNK_BYTES { Ok(()) } else { self.put_away().map_err(failed) }
+    }
+
+    #[cold]
+    fn put_away(&mut self) -> io::Result<()> {
+        if self.kept.len() < CHUNKS_IN_MEMORY {
+            self.kept.push(self.chunk.clone());
+        } else {
+            let file = match &mut self.file {
+                Some(file) => file,
+                none => none.insert(tempfile::tempfile()?),
+            };
+            file.write_all(&self.chunk)?;
+            self.filed.push(self.chunk.len());
+        }
+        self.chunk.truncate(WORD);
+        Ok(())
+    }
+
+    /// Has `record` read each record, from the last to the first.
+    pub fn rewind(
+        mut self,
+        progress: impl Fn(f64) -> Result<()>,
+        mut record: impl FnMut(&mut Reader),
+    ) -> Result<()> {
+        let chunks = 1 + self.kept.len() + self.filed.len();
+        let mut offset: u64 = self.filed.iter().map(|&length| length as u64).sum();
+        for done in 1..=chunks {
+            let mut reader = Reader(&self.chunk);
+            while reader.0.len() > WORD {
+                record(&mut reader);
+            }
+            progress(done as f64 / chunks as f64)?;
+            if let (Some(length), Some(file)) = (self.filed.pop(), &mut self.file) {
+                offset -= length as u64;
+                self.chunk.resize(length, 0);
+                file.seek(SeekFrom::Start(offset))
+                    .and_then(|_| file.read_exact(&mut self.chunk))
+                    .map_err(failed)?;
+            } else {
+                self.chunk = self.kept.pop().unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    #[inline]
+    pub fn pop(&mut self) -> u64 {
+        let word = self.0.last_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+        let extra_bytes = (word >> 61) as usize;
+        self.0 = &self.0[..self.0.len() - extra_bytes - 1];
+        word << 3 >> (59 - 8 * extra_bytes)
+    }
+
+    #[inline]
+    pub fn pop_time(&mut self) -> Nanos {
+        Nanos(self.pop() as i64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_width_come_back_in_reverse_through_the_file() {
+        let numbers: Vec<u64> =
+            (0..20).flat_map(|_| 0..61).flat_map(|bits| [(1 << bits) - 1, 1 << bits]).collect();
+        let mut tape = Tape::default();
+        for &number in &numbers {
+            tape.push(number);
+            tape.end_record().unwrap();
+        }
+        assert!(tape.file.is_some());
+        let mut read = Vec::new();
+        tape.rewind(|_| Ok(()), |reader| read.push(reader.pop())).unwrap();
+        read.reverse();
+        assert_eq!(read, numbers);
+    }
+}

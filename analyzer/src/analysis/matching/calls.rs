@@ -1,0 +1,231 @@
+//! Takes a lane into a call and out of it.
+
+use super::Matcher;
+use super::agenda::Turn;
+use super::hang::Stuck;
+use super::lane::{LaneId, Need};
+use super::verdict::Verdict;
+use crate::Result;
+use crate::analysis::blame::{Place, Step};
+use crate::analysis::replay::Exit;
+use crate::analysis::{Resolved, Wait};
+use crate::model::{Call, CallKind, Nanos, Rank, Role, SiteId, ThreadId};
+use crate::summary::WaitKind;
+
+impl<const N: usize> Matcher<'_, N> {
+    /// Enters the rank's calls in order, up to the first whose thread is still in a call. The lanes go on
+    /// the agenda, but for the one whose turn it is.
+    #[inline]
+    pub(super) fn enter_calls(&mut self, rank: Rank, turn_of: Option<LaneId>) -> Result<()> {
+        loop {
+            let state = &self.ranks[rank.index()];
+            let Some(call) = state.resolved.batch.calls.get(state.next) else {
+                if self.board.ended[rank.index()] || !self.next_batch(rank)? {
+                    break;
+                }
+                continue;
+            };
+            let id = if call.thread == ThreadId(0) { rank.0 } else { self.thread_lane(rank, call.thread) };
+            if self.lanes[id as usize].call.is_some() {
+                break;
+            }
+            self.enter(rank, id)?;
+            if turn_of != Some(id) {
+                self.agenda.push(self.lanes[id as usize].leave, Turn::Go, id);
+            }
+        }
+        while let Some(id) = self.board.woken.pop() {
+            self.wake(id);
+        }
+        Ok(())
+    }
+
+    fn thread_lane(&mut self, rank: Rank, thread: ThreadId) -> LaneId {
+        if let Some(&Some(id)) = self.ranks[rank.index()].threads.get(thread.index()) {
+            return id;
+        }
+        let id = self.add_lane(rank, thread);
+        let threads = &mut self.ranks[rank.index()].threads;
+        threads.resize(threads.len().max(thread.index() + 1), None);
+        threads[thread.index()] = Some(id);
+        id
+    }
+
+    /// Hands the batch on and reads the next, into which the calls that are still open move. False at the
+    /// end of the stream.
+    #[cold]
+    fn next_batch(&mut self, rank: Rank) -> Result<bool> {
+        let state = &mut self.ranks[rank.index()];
+        let mut fresh = self.outlet.empty_batch(rank);
+        let position = state.feed.position();
+        state.feed.next(&mut fresh.batch)?;
+        self.read += state.feed.position().saturating_sub(position);
+        if fresh.batch.calls.is_empty() {
+            self.board.ended[rank.index()] = true;
+            let blocked = (0..).zip(&self.blocked_on).filter(|(_, on)| **on == Some(rank));
+            self.board.woken.extend(blocked.map(|(id, _): (LaneId, _)| id));
+            return Ok(false);
+        }
+        let mut done = std::mem::replace(&mut state.resolved, fresh);
+        put_in_order(&mut done, !state.threads.is_empty());
+        let mut open: Vec<(u32, LaneId)> =
+            state.lanes().filter_map(|id| Some((self.lanes[id as usize].call?, id))).collect();
+        open.sort_unstable();
+        for (place, &(call, id)) in open.iter().enumerate().rev() {
+            move_call(&mut done, call, &mut state.resolved);
+            self.lanes[id as usize].call = Some(place as u32);
+        }
+        state.next = open.len();
+        self.outlet.batch(done)?;
+        Ok(true)
+    }
+
+    #[inline]
+    fn enter(&mut self, rank: Rank, id: LaneId) -> Result<()> {
+        let (state, lane) = (&mut self.ranks[rank.index()], &mut self.lanes[id as usize]);
+        let index = state.next;
+        state.next += 1;
+        let call = &mut state.resolved.batch.calls[index];
+        let finalizes =
+            state.finalized == Some(call.enter) && self.run.function_at(call.site).role == Role::Finalize;
+        call.enter = call.enter.max(lane.leave);
+        call.leave = call.leave.max(call.enter);
+        let call = *call;
+        state.pauses.note(&call, state.resolved.batch.ops_of(&call));
+        (lane.entry.moment.time, lane.entry.moment.site) = (call.enter, call.site);
+        (lane.leave, lane.kind, lane.call) = (call.leave, call.kind, Some(index as u32));
+        (lane.cleared, lane.largest, lane.overdue, lane.abandoned) = (0, None, false, false);
+
+        self.compute(id, Some(call.site), call.enter);
+
+        let (state, lane) = (&mut self.ranks[rank.index()], &mut self.lanes[id as usize]);
+        let ops = state.resolved.batch.ops_of(&call);
+        if self.replay.ends_phase(&call, ops) {
+            self.replay.end_phase(&mut lane.entry.replayed, rank)?;
+        }
+        for op in ops {
+            self.board.post(op, lane, &mut state.requests, &mut self.replay);
+        }
+        if finalizes {
+            lane.needs.push(Need::Finalize);
+            if rank == self.last_rank {
+                self.last_finalize = Some(lane.entry.moment);
+            }
+        }
+        self.outlet.pass_steps()
+    }
+
+    /// Where a lane's part of the scope ends.
+    #[inline]
+    fn end_of_lane(&self, id: LaneId) -> Nanos {
+        self.ranks.get(id as usize).map_or(self.scope.end, |rank| rank.end)
+    }
+
+    /// Accounts for a lane's time outside MPI, up to the call at `site`.
+    #[inline]
+    pub(super) fn compute(&mut self, id: LaneId, site: Option<SiteId>, until: Nanos) {
+        let end = self.end_of_lane(id);
+        let lane = &mut self.lanes[id as usize];
+        let (from, to) = (lane.accounted, until.min(end));
+        if to <= from {
+            return;
+        }
+        lane.accounted = to;
+        let paused = self.ranks.get_mut(id as usize).map_or(Nanos::ZERO, |rank| rank.pauses.within(from, to));
+        if paused > Nanos::ZERO {
+            lane.entry.replayed = lane.entry.replayed.after(paused);
+            self.outlet.step(Step::inside(id, Place::PAUSE, from, from + paused));
+        }
+        self.replay.compute(&mut lane.entry.replayed, &lane.entry.moment, site, to - from - paused);
+        self.outlet.compute(id, Place::of(site), from + paused, to);
+    }
+
+    #[inline]
+    pub(super) fn leave(&mut self, id: LaneId) {
+        let lane = &mut self.lanes[id as usize];
+        let Some(index) = lane.call.take() else { return };
+        let moment = lane.entry.moment;
+        let state = &mut self.ranks[moment.rank.index()];
+        let mut verdict = Verdict::new(lane);
+        let talks = !lane.needs.is_empty();
+        if lane.kind == CallKind::Unfinished {
+            self.stuck.push(Stuck { entry: moment, leave: lane.leave, needs: lane.needs.clone() });
+        }
+        for at in 0..lane.needs.len() {
+            let need = lane.needs[at];
+            if lane.is_timed() {
+                self.board.judge(need, lane, &self.replay, &mut verdict);
+            }
+            if matches!(need, Need::Finalize) && self.window_end > moment.time {
+                let (kind, length) = (WaitKind::Finalize, self.window_end - moment.time);
+                state.resolved.waits.push(Wait { call: index, kind, length, until: self.last_finalize });
+            }
+            if lane.kind != CallKind::Unfinished {
+                state.resolved.arrivals.extend(self.board.complete(need, lane, index));
+            }
+        }
+        lane.needs.clear();
+
+        if verdict.leave > lane.leave {
+            let shift = (verdict.leave - lane.leave).seconds();
+            self.repair.receives += 1;
+            self.repair.total_shift_s += shift;
+            self.repair.largest_shift_s = self.repair.largest_shift_s.max(shift);
+            lane.leave = verdict.leave;
+            state.resolved.batch.calls[index as usize].leave = verdict.leave;
+            state.end = state.end.max(self.scope.clip(verdict.leave));
+        }
+        let kind = verdict.kind();
+        // All time in MPI-IO is I/O, even where a collective access waits for the other ranks.
+        let waited = verdict.wait_end > moment.time && self.run.function_at(moment.site).role != Role::Io;
+        if waited {
+            let (length, until) = (verdict.wait_end - moment.time, verdict.until.map(|(moment, _)| moment));
+            state.resolved.waits.push(Wait { call: index, kind, length, until });
+        }
+
+        let end = self.end_of_lane(id);
+        let lane = &mut self.lanes[id as usize];
+        let enter = lane.accounted;
+        let [ready, wait_end, leave] =
+            [verdict.ready, verdict.wait_end, verdict.leave].map(|t| t.min(end).max(enter));
+        lane.accounted = leave;
+        if verdict.leave <= self.scope.start || moment.time > end {
+            return;
+        }
+        // A call that never returned transferred nothing, so no scenario shortens it.
+        let unexplained = if lane.kind == CallKind::Unfinished { leave } else { wait_end } - ready;
+        let exit = Exit {
+            site: moment.site,
+            unexplained,
+            own: leave - ready - unexplained,
+            talks,
+            largest: lane.largest,
+        };
+        lane.entry.replayed = self.replay.leave(lane.entry.replayed, verdict.replayed, &exit);
+        if leave > enter || verdict.met.is_some() {
+            let step = Step::inside(id, Place::of(Some(moment.site)), enter, leave);
+            let (wait_end, peer) =
+                (if waited { wait_end } else { enter }, verdict.until.map(|(_, lane)| lane));
+            self.outlet.step(Step { wait_end, kind, peer, met: verdict.met, ..step });
+        }
+    }
+}
+
+/// Threads leave their calls in another order than they enter them.
+pub fn put_in_order(resolved: &mut Resolved, threaded: bool) {
+    if threaded {
+        resolved.waits.sort_by_key(|wait| wait.call);
+        resolved.arrivals.sort_by_key(|arrival| arrival.call);
+    }
+}
+
+/// Moves a call that is still open to the front of the next batch.
+fn move_call(from: &mut Resolved, index: u32, to: &mut Resolved) {
+    let call = from.batch.calls.remove(index as usize);
+    to.batch.calls.insert(0, Call { first_op: to.batch.ops.len() as u32, ..call });
+    to.batch.ops.extend_from_slice(from.batch.ops_of(&call));
+    let waits = from.waits.iter_mut().rev().map(|wait| &mut wait.call).take_while(|call| **call > index);
+    let arrivals =
+        from.arrivals.iter_mut().rev().map(|arrival| &mut arrival.call).take_while(|call| **call > index);
+    waits.chain(arrivals).for_each(|call| *call -= 1);
+}
