@@ -3,6 +3,7 @@
 //! The programs in `programs/` print a ledger of what they really did, which is the truth that a
 //! trace is held to.
 
+mod cluster;
 mod job;
 pub mod ledger;
 mod mpi;
@@ -12,6 +13,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
+pub use cluster::Cluster;
 pub use job::{Job, Outcome, run};
 pub use mpi::Mpi;
 pub use serde_json::Value as Json;

@@ -39,6 +39,10 @@ impl Mpi {
         }
     }
 
+    pub fn is_open_mpi(&self) -> bool {
+        self.launcher.contains("--oversubscribe")
+    }
+
     pub fn launch(&self, ranks: u32, command: &[impl AsRef<str>]) -> Vec<String> {
         let ranks = ranks.to_string();
         self.launcher

@@ -1,5 +1,11 @@
 //! Runs the built `ptrace-run` on real MPIs. Several tests time planted delays, so run them one at a
 //! time: `cargo test -p ptrace-tests -- --test-threads=1`.
 
+mod endings;
+mod hardships;
+mod hosts;
+mod languages;
+mod launching;
 mod sweep;
 mod traffic;
+mod waits;
