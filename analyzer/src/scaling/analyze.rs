@@ -58,6 +58,7 @@ fn one_series(raw: &RawSeries, baseline: Baseline, options: &Options) -> Series 
         efficient_ranks: efficient.map_or(baseline.ranks, |point| point.ranks),
         forecast: laws.forecast(),
         points,
+        explained_ranks: None,
         headline: None,
         worst_stretches: Vec::new(),
         worst_calls: Vec::new(),
@@ -76,13 +77,16 @@ fn explain(series: &mut Series, raw: &RawSeries, baseline: Baseline) {
     let accounts: Vec<_> =
         raw.points.iter().map(|point| Some(Account::new(&point.median_profiles()?))).collect();
     let Some(before) = &accounts[0] else { return };
-    let largest = accounts.iter().rposition(Option::is_some);
+    // An oversubscribed point loses its time to the machine, so it is the last choice to explain.
+    let traced = (1..accounts.len()).filter(|&index| accounts[index].is_some());
+    let explained = traced.max_by_key(|&index| series.points[index].oversubscribed != Some(true));
     for (index, (point, after)) in series.points.iter_mut().zip(&accounts).enumerate() {
         let Some(after) = after else { continue };
         let comparison = Comparison { baseline, before, after };
         point.factors = Some(comparison.factors());
         point.loss = (index > 0).then(|| comparison.loss());
-        if let Some(loss) = point.loss.as_ref().filter(|_| Some(index) == largest) {
+        if let Some(loss) = point.loss.as_ref().filter(|_| Some(index) == explained) {
+            series.explained_ranks = Some(point.ranks);
             series.headline = Some(loss.sentence.clone());
             series.worst_stretches = comparison.worst_stretches();
             series.worst_calls = comparison.worst_calls();

@@ -288,5 +288,6 @@ fn more_ranks_than_cores_are_flagged() {
         Vec::from_iter(series.points.iter().map(|point| point.oversubscribed)),
         [false, false, true].map(Some)
     );
+    assert_eq!(series.explained_ranks, Some(2));
     assert!(series.warnings[0].message.starts_with("Oversubscribed at 3 ranks: a host had only 2 cores"));
 }

@@ -107,9 +107,11 @@ pub struct Series {
     pub efficient_ranks: u32,
     /// None where no model fits.
     pub forecast: Option<Forecast>,
-    /// What the largest count loses its time to, as a sentence. None without traces.
+    /// The count that the next three are about: the largest with traces, if possible not oversubscribed.
+    pub explained_ranks: Option<u32>,
+    /// What it loses its time to, as a sentence.
     pub headline: Option<String>,
-    /// The code whose cost grows most from the baseline to the largest count, worst first.
+    /// The code whose cost grows most from the baseline to it, worst first.
     pub worst_stretches: Vec<Growth>,
     pub worst_calls: Vec<Growth>,
     pub warnings: Vec<Warning>,

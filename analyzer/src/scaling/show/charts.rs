@@ -297,7 +297,15 @@ fn loss(scaling: &Scaling, series: &[Series]) -> Option<Chart> {
     };
     let bars: Vec<Bar> = match series {
         [only] => only.points.iter().filter_map(|point| bar("", point)).collect(),
-        _ => series.iter().filter_map(|series| bar(&series.label, series.points.last()?)).collect(),
+        _ => {
+            let explained = |series: &Series| {
+                let point = series.points.iter().find(|point| Some(point.ranks) == series.explained_ranks)?;
+                let values: Vec<&str> =
+                    series.settings.iter().map(|setting| setting.value.as_str()).collect();
+                bar(&format!("{}, {}", values.join(", "), scaling.unit.count(point.ranks)), point)
+            };
+            series.iter().filter_map(explained).collect()
+        }
     };
     let colors = [
         palette::series(6),
@@ -307,13 +315,11 @@ fn loss(scaling: &Scaling, series: &[Series]) -> Option<Chart> {
         palette::COMPUTE,
     ];
     let parts = Loss::PARTS.into_iter().map(capitalized).zip(colors).collect();
-    let which = if series.len() > 1 { "At each series' largest count. " } else { "" };
+
     (!bars.is_empty()).then(|| Chart {
         name: "loss",
         title: "What the efficiency is lost to",
-        caption: format!(
-            "{which}A bar's parts add up to 100% less the efficiency; a part left of zero is a gain."
-        ),
+        caption: "A bar's parts add up to 100% less the efficiency; a part left of zero is a gain.".into(),
         drawing: Drawing::Bars(StackedBars {
             title: "Share of all the ranks' time".into(),
             format: Format::Share,

@@ -45,8 +45,7 @@ struct SeriesPart<'a> {
     loss_figures: Vec<Figure>,
     loss: Option<HtmlTable>,
     hierarchy: Hierarchy,
-    stretches: Option<HtmlTable>,
-    calls: Option<HtmlTable>,
+    worst: Vec<(String, HtmlTable)>,
 }
 
 struct Tile {
@@ -123,6 +122,9 @@ fn series_part<'a>(scaling: &Scaling, index: usize, series: &'a Series) -> Serie
     let only = slice::from_ref(series);
     let all_figures = figures(charts(scaling, only), &charts::file_prefix(scaling, index));
     let (loss_figures, figures) = all_figures.into_iter().partition(|figure| figure.chart.name == "loss");
+    let worst = prose::worst_headings(scaling, series)
+        .into_iter()
+        .zip([tables::worst_stretches(only), tables::worst_calls(only)]);
     SeriesPart {
         label: &series.label,
         headline: series.headline.as_deref(),
@@ -134,8 +136,7 @@ fn series_part<'a>(scaling: &Scaling, index: usize, series: &'a Series) -> Serie
         loss_figures,
         loss: filled(tables::loss(scaling, only)),
         hierarchy: hierarchy(series),
-        stretches: filled(tables::worst_stretches(only)),
-        calls: filled(tables::worst_calls(only)),
+        worst: worst.filter_map(|(title, table)| Some((title, filled(table)?))).collect(),
     }
 }
 

@@ -87,3 +87,10 @@ pub fn predicted_by(series: &Series) -> Option<String> {
     let forecast = series.forecast.as_ref().filter(|forecast| !forecast.predictions.is_empty())?;
     Some(format!("Predicted by {}, not measured", forecast.model.name()))
 }
+
+/// The headings of the stretches and of the calls that scale worst.
+pub fn worst_headings(scaling: &Scaling, series: &Series) -> [String; 2] {
+    let up_to =
+        series.explained_ranks.map_or(String::new(), |ranks| format!(" up to {}", scaling.unit.count(ranks)));
+    ["Compute that scales", "Calls that scale"].map(|what| format!("{what} worst{up_to}"))
+}

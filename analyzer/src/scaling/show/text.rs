@@ -67,8 +67,9 @@ fn one_series(screen: &mut Screen, scaling: &Scaling, series: &Series) {
     }
     section(screen, "Time lost against perfect scaling, summed over ranks", tables::loss(scaling, only));
     section(screen, "Efficiency (global = parallel x computation)", tables::efficiency(scaling, only));
-    section(screen, "Compute that scales worst", tables::worst_stretches(only).top(MOST_SITES));
-    section(screen, "Calls that scale worst", tables::worst_calls(only).top(MOST_SITES));
+    let [stretches, calls] = prose::worst_headings(scaling, series);
+    section(screen, &stretches, tables::worst_stretches(only).top(MOST_SITES));
+    section(screen, &calls, tables::worst_calls(only).top(MOST_SITES));
 }
 
 fn section(screen: &mut Screen, title: &str, table: Table) {

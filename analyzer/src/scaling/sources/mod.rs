@@ -9,7 +9,7 @@ use super::measurements::Measurements;
 use super::study::{MANIFEST, Study};
 use super::{Options, Setting, table};
 use crate::analysis::Progress;
-use crate::{Error, Result};
+use crate::{Error, Result, read};
 
 const TABLE_EXTENSIONS: [&str; 6] = ["csv", "tsv", "txt", "dat", "md", "tab"];
 const TRACE_EXTENSIONS: [&str; 3] = ["otf2", "prv", "gz"];
@@ -40,7 +40,7 @@ pub fn read(paths: &[PathBuf], options: &Options, progress: &dyn Progress) -> Re
         if let Some(folder) = study_folder(path) {
             sources.push((name, sweep::read(folder, options, progress)?));
         } else if path.is_dir() || has_extension(path, &TRACE_EXTENSIONS) {
-            trace_paths.push(path.clone());
+            trace_paths.extend(traces_in(path));
         } else {
             let title = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             sources.push((name, Measurements { title, ..table::read(path, &options.table)? }));
@@ -50,6 +50,14 @@ pub fn read(paths: &[PathBuf], options: &Options, progress: &dyn Progress) -> Re
         sources.push(("traces".into(), traces::read(&trace_paths, progress)?));
     }
     merge(sources)
+}
+
+/// A folder that is no trace but holds some stands for them all.
+fn traces_in(path: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(path).into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
+    let mut inside: Vec<PathBuf> = entries.filter(|entry| entry.is_dir() && read::is_trace(entry)).collect();
+    inside.sort();
+    if inside.is_empty() || read::is_trace(path) { vec![path.to_owned()] } else { inside }
 }
 
 /// Sets several sources side by side, as series named after them.

@@ -1,6 +1,7 @@
 //! Makes one run of a sweep, by starting this executable as the tracer, and judges how it went.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -69,7 +70,7 @@ impl Runner<'_> {
                 "it was stopped after {}",
                 units::time(self.timeout.unwrap_or_default().as_secs_f64())
             )),
-            Some(status) => failure(status).or_else(|| time_from_trace(&trace, &mut record).err()),
+            Some(status) => failure(status, place).or_else(|| time_from_trace(&trace, &mut record).err()),
         };
         Ok(Some(record))
     }
@@ -105,9 +106,17 @@ fn wait_until(child: &mut Child, give_up: impl Fn(Duration) -> bool) -> io::Resu
     }
 }
 
-fn failure(status: ExitStatus) -> Option<String> {
+fn failure(status: ExitStatus, place: &Path) -> Option<String> {
+    let lacks_slots = || {
+        let opening =
+            File::open(place.join(Record::OUTPUT)).and_then(|output| io::read_to_string(output.take(1000)));
+        opening.is_ok_and(|text| text.contains("not enough slots"))
+    };
     match status.code() {
         Some(0) => None,
+        Some(_) if lacks_slots() => {
+            Some("the launcher has too few cores; sweep fewer ranks, or give it --oversubscribe".into())
+        }
         Some(127) => Some("a command was not found".into()),
         Some(code) => Some(format!("it exited with status {code}")),
         None => Some(format!("it was killed by signal {}", status.signal().unwrap_or(0))),
