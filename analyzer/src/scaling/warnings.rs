@@ -50,7 +50,7 @@ pub fn of(series: &Series, raw: &RawSeries, baseline: Baseline) -> Vec<Warning> 
         )
     });
     warn(WarningKind::Superlinear, superlinear);
-    let relative = (baseline.ranks > 1).then(|| {
+    let relative = (baseline.ranks > 1 && series.points.len() > 1).then(|| {
         format!(
             "There is no run on 1 {one}: speedup, efficiency and the Karp-Flatt fraction are relative to {}, and \
              miss what is lost up to there. The fitted laws reach back to 1 {one}.",

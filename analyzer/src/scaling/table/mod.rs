@@ -62,6 +62,7 @@ pub fn read(path: &Path, options: &TableOptions) -> Result<Measurements> {
 /// The error is the problem, worded for the user.
 pub fn parse(text: &str, options: &TableOptions) -> Result<Measurements, String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.lines().map(without_comment).collect::<Vec<_>>().join("\n");
     let Grid { separator, mut headings, mut rows } =
         Grid::find(&text)
             .filter(|grid| !grid.rows.is_empty())
@@ -88,6 +89,12 @@ pub fn parse(text: &str, options: &TableOptions) -> Result<Measurements, String>
         convention: Convention { chosen: options.decimal, shown, separator },
     };
     table.measurements(warnings)
+}
+
+/// Drops the remark from a row such as `4, 2.5  # slow node`.
+fn without_comment(line: &str) -> &str {
+    let is_row = line.trim_start().starts_with(|first: char| first.is_ascii_digit()) && !line.contains('"');
+    line.split_once(" # ").filter(|_| is_row).map_or(line, |(row, _)| row)
 }
 
 fn invent_headings(rows: &[Row], options: &TableOptions, warnings: &mut Vec<Warning>) -> Vec<Heading> {

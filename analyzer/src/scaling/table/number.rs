@@ -47,6 +47,15 @@ pub enum Reading {
 }
 
 pub fn read(cell: &str) -> Reading {
+    // Most cells are as a program printed them, and only three decimals could be a group of thousands.
+    if let Some(number) = cell.parse().ok().filter(|number: &f64| number.is_finite()) {
+        let amount = Amount { number, unit: None };
+        match cell.split_once('.') {
+            None => return Reading::Plain(amount),
+            Some((_, decimals)) if decimals.len() != 3 => return Reading::Shows(Decimal::Point, amount),
+            Some(_) => {}
+        }
+    }
     match (amount(cell, Decimal::Point), amount(cell, Decimal::Comma)) {
         (None, None) => Reading::Unreadable,
         (Some(point), None) => Reading::Shows(Decimal::Point, point),

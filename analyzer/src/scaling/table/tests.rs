@@ -44,7 +44,7 @@ fn one_table_reads_the_same_however_it_is_written() {
         "time,efficiency,ranks,\n1200.5,1,1,\n630,0.95,2,\nMeasured on a quiet day\n",
         "Processes;1;2\nRuntime (s);1200.5;630\n",
         "ranks,time\n1,1200.5\nranks,time\n2,630\nTotal,1830.5\n",
-        "1,1200.5\n2,630\n",
+        "1,1200.5\n2,630  # a slow node, twice\n",
         "1 1200,5\n2 630,0\n",
     ] {
         assert_eq!(runs(text), [(1, 1200.5), (2, 630.0)], "{text:?}");
