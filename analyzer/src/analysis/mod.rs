@@ -17,6 +17,8 @@ mod scenario;
 mod scope;
 mod sink;
 mod slab;
+#[cfg(test)]
+mod tests;
 
 pub use scenario::{Change, Scenario};
 pub use scope::{Selection, window};

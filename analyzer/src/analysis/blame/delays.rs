@@ -13,7 +13,7 @@ const EXACT_STEPS: usize = 1 << 19;
 /// A lane remembers its meetings on this many communicators, beside the one of all ranks.
 const MEETINGS_KEPT: usize = 4;
 /// The pairs' last meetings are weeded out when there are this many.
-const MOST_PAIRS: usize = 1 << 21;
+const MOST_PAIRS: usize = 1 << 20;
 
 /// What the late lane did beyond the waiting one.
 #[derive(Default)]
@@ -136,10 +136,7 @@ impl<'a> Delays<'a> {
     #[inline]
     fn last_meeting(&mut self, step: &Step, peer: LaneId) -> Nanos {
         let pair = (step.lane.min(peer), step.lane.max(peer));
-        let as_pair = match step.met {
-            Some(_) => self.pairs.get(&pair).copied(),
-            None => self.pairs.insert(pair, step.wait_end),
-        };
+        let as_pair = self.pairs.insert(pair, step.wait_end);
         if self.pairs.len() >= MOST_PAIRS {
             self.forget_older_pairs();
         }

@@ -7,6 +7,8 @@ use crate::analysis::matching::LaneId;
 use crate::analysis::scope::Scope;
 use crate::model::{Nanos, Rank, Run, ThreadId};
 
+const MOST_LEGS: usize = if cfg!(test) { 1 << 12 } else { PathSegment::MOST };
+
 /// A part of the path on one lane, from `from` up to the start of the part found before it.
 #[derive(Clone, Copy)]
 struct Leg {
@@ -37,7 +39,7 @@ impl Legs {
     fn add(&mut self, leg: Leg) {
         let Some(vote) = &mut self.vote else {
             push_merged(&mut self.legs, leg);
-            if self.legs.len() > PathSegment::MOST {
+            if self.legs.len() > MOST_LEGS {
                 self.coarsen();
             }
             return;
@@ -59,7 +61,7 @@ impl Legs {
 
     #[cold]
     fn coarsen(&mut self) {
-        let span = Nanos((self.end - self.start).0 / PathSegment::MOST as i64 + 1);
+        let span = Nanos((self.end - self.start).0 / MOST_LEGS as i64 + 1);
         self.vote =
             Some(Vote { span, from: self.end - span, reached: self.end, leader: 0, lead: Nanos::ZERO });
         std::mem::take(&mut self.legs).into_iter().for_each(|leg| self.add(leg));

@@ -100,9 +100,7 @@ impl<const N: usize> Matcher<'_, N> {
 
         let (state, lane) = (&mut self.ranks[rank.index()], &mut self.lanes[id as usize]);
         let ops = state.resolved.batch.ops_of(&call);
-        if self.replay.ends_phase(&call, ops) {
-            self.replay.end_phase(&mut lane.entry.replayed, rank)?;
-        }
+        self.replay.take_over_work(&mut lane.entry.replayed, rank, Some((&call, ops)))?;
         for op in ops {
             self.board.post(op, lane, &mut state.requests, &mut self.replay);
         }
@@ -189,7 +187,7 @@ impl<const N: usize> Matcher<'_, N> {
         let [ready, wait_end, leave] =
             [verdict.ready, verdict.wait_end, verdict.leave].map(|t| t.min(end).max(enter));
         lane.accounted = leave;
-        if verdict.leave <= self.scope.start || moment.time > end {
+        if verdict.leave < self.scope.start || moment.time > end {
             return;
         }
         // A call that never returned transferred nothing, so no scenario shortens it.
@@ -202,11 +200,11 @@ impl<const N: usize> Matcher<'_, N> {
             largest: lane.largest,
         };
         lane.entry.replayed = self.replay.leave(lane.entry.replayed, verdict.replayed, &exit);
-        if leave > enter || verdict.met.is_some() {
+        if leave > enter || verdict.met().is_some() {
             let step = Step::inside(id, Place::of(Some(moment.site)), enter, leave);
             let (wait_end, peer) =
                 (if waited { wait_end } else { enter }, verdict.until.map(|(_, lane)| lane));
-            self.outlet.step(Step { wait_end, kind, peer, met: verdict.met, ..step });
+            self.outlet.step(Step { wait_end, kind, peer, met: verdict.met(), ..step });
         }
     }
 }

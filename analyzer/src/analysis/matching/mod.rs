@@ -272,7 +272,7 @@ impl<'a, const N: usize> Matcher<'a, N> {
             let end = self.ranks[rank.index()].end;
             self.compute(rank.0, None, end);
             let replayed = &mut self.lanes[rank.index()].entry.replayed;
-            self.replay.end_phase(replayed, rank)?;
+            self.replay.take_over_work(replayed, rank, None)?;
             last = last.max(*replayed);
         }
         for (rank, state) in self.run.rank_ids().zip(&mut self.ranks) {

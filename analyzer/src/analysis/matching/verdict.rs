@@ -22,7 +22,7 @@ pub struct Verdict<const N: usize> {
     kind: WaitKind,
     pub until: Option<(Moment, LaneId)>,
     /// All members of this communicator met when the last one came.
-    pub met: Option<CommId>,
+    met: Option<(CommId, Nanos)>,
 }
 
 impl<const N: usize> Verdict<N> {
@@ -48,6 +48,12 @@ impl<const N: usize> Verdict<N> {
     pub fn kind(&self) -> WaitKind {
         let sender_first = self.sender_came - self.enter >= self.wait_end - self.sender_came;
         if sender_first { WaitKind::LateSender } else { self.kind }
+    }
+
+    /// The communicator whose members all met at the end of the wait.
+    #[inline]
+    pub fn met(&self) -> Option<CommId> {
+        self.met.filter(|&(_, time)| time == self.wait_end).map(|(comm, _)| comm)
     }
 
     /// The call could not end before `partner`, which lets it end at `replayed` in the replays.
@@ -166,11 +172,9 @@ impl<const N: usize> Board<'_, N> {
             return verdict.wait_in_vain(kind);
         }
         verdict.depend(kind, &last, ends(last.replayed));
-        if matches!(kind, WaitKind::Barrier | WaitKind::AllToAll | WaitKind::Window)
-            && comm.second_group.is_none()
-            && last.moment.time >= verdict.enter
-        {
-            verdict.met = Some(context.comm);
+        let of_all = matches!(kind, WaitKind::Barrier | WaitKind::AllToAll | WaitKind::Window);
+        if of_all && comm.second_group.is_none() && last.moment.time == verdict.wait_end {
+            verdict.met = Some((context.comm, last.moment.time));
         }
     }
 

@@ -1,9 +1,11 @@
 //! Gives each rank the mean compute time of each *phase*, the time between two collectives of all ranks.
 //!
 //! A phase's mean is needed at its start, and it can be as long as the run. So the ranks' calls are read
-//! a second time, one phase ahead of the replay.
+//! a second time, one phase ahead of the replay. Chosen stretches that all ranks run equally often in a
+//! phase are evened out run by run, which also removes an imbalance that moves between collectives.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use super::has_site;
 use crate::Result;
@@ -12,6 +14,9 @@ use crate::analysis::pauses::Pauses;
 use crate::analysis::scope::{Scope, end_of};
 use crate::model::{Batch, Call, CallStream, Fate, Nanos, Op, Rank, Run, SiteId, ThreadId, Trace};
 
+/// More runs of a stretch than this in one phase are scaled as a whole.
+const MOST_RUNS: usize = 1 << 20;
+
 /// The stretches whose work a scenario spreads; None for all.
 pub struct Rule {
     pub scenario: usize,
@@ -19,11 +24,22 @@ pub struct Rule {
 }
 
 /// What one rule does to one rank in one phase.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 struct Share {
     factor: f64,
     /// For a rank with no work to scale: its share, done at the phase's end.
     added: f64,
+    /// The length that each run of the stretches gets instead, and how many are done.
+    runs: Option<(Rc<[f64]>, usize)>,
+}
+
+/// The work under one rule in the phase being read.
+#[derive(Clone, Default)]
+struct Work {
+    /// For each rank that takes part, its time and in how many runs.
+    ranks: Vec<(f64, usize)>,
+    /// For each run, its time on all ranks.
+    runs: Vec<f64>,
 }
 
 struct Reader<'a> {
@@ -44,10 +60,10 @@ pub struct Balancer<'a> {
     shares: Vec<VecDeque<Share>>,
     /// The ranks that take part in the phase being read, and their work under each rule.
     present: Vec<usize>,
-    work: Vec<f64>,
+    work: Vec<Work>,
 }
 
-pub fn ends_phase(run: &Run, call: &Call, ops: &[Op]) -> bool {
+fn ends_phase(run: &Run, call: &Call, ops: &[Op]) -> bool {
     let of_all = |op: &Op| matches!(op, Op::Collective { context, .. } if run.communicator(context.comm).members.len() == run.ranks.len());
     call.thread == ThreadId(0) && ops.iter().any(of_all)
 }
@@ -67,7 +83,8 @@ impl<'a> Balancer<'a> {
             })
         });
         let (readers, shares) = (readers.collect::<Result<_>>()?, vec![VecDeque::new(); run.ranks.len()]);
-        let mut balancer = Self { run, rules, readers, shares, present: Vec::new(), work: Vec::new() };
+        let work = vec![Work::default(); rules.len()];
+        let mut balancer = Self { run, rules, readers, shares, present: Vec::new(), work };
         balancer.read_phase()?;
         Ok(balancer)
     }
@@ -80,10 +97,31 @@ impl<'a> Balancer<'a> {
         }
     }
 
-    pub fn end_phase(&mut self, rank: Rank, clocks: &mut [f64]) -> Result<()> {
+    /// To be called when a rank enters a call, after the stretch that leads to it.
+    pub fn enter(
+        &mut self,
+        rank: Rank,
+        call: &Call,
+        ops: &[Op],
+        mut add: impl FnMut(usize, f64),
+    ) -> Result<()> {
+        for (rule, share) in self.rules.iter().zip(&mut self.shares[rank.index()]) {
+            if let Some((means, done)) = &mut share.runs
+                && call.thread == ThreadId(0)
+                && has_site(&rule.sites, Some(call.site))
+            {
+                add(rule.scenario, means.get(*done).copied().unwrap_or(0.0));
+                *done += 1;
+            }
+        }
+        if ends_phase(self.run, call, ops) { self.end_phase(rank, add) } else { Ok(()) }
+    }
+
+    /// `add` gets a scenario and the compute time to add in it.
+    pub fn end_phase(&mut self, rank: Rank, mut add: impl FnMut(usize, f64)) -> Result<()> {
         let shares = &mut self.shares[rank.index()];
         for rule in &self.rules {
-            clocks[rule.scenario] += shares.pop_front().map_or(0.0, |share| share.added);
+            add(rule.scenario, shares.pop_front().map_or(0.0, |share| share.added));
         }
         if shares.is_empty() && !self.readers[rank.index()].finished {
             self.read_phase()?;
@@ -93,27 +131,32 @@ impl<'a> Balancer<'a> {
 
     fn read_phase(&mut self) -> Result<()> {
         self.present.clear();
-        self.work.clear();
         for (rank, reader) in self.readers.iter_mut().enumerate().filter(|(_, reader)| !reader.finished) {
-            let start = self.work.len();
-            self.work.resize(start + self.rules.len(), 0.0);
-            reader.read_phase(self.run, &self.rules, &mut self.work[start..])?;
+            self.work.iter_mut().for_each(|work| work.ranks.push((0.0, 0)));
+            reader.read_phase(self.run, &self.rules, &mut self.work)?;
             self.present.push(rank);
         }
-        for rule in 0..self.rules.len() {
-            let work = self.work.iter().skip(rule).step_by(self.rules.len());
-            let mean = work.clone().sum::<f64>() / self.present.len() as f64;
-            for (&rank, &own) in self.present.iter().zip(work) {
-                let (factor, added) = if own > 0.0 { (mean / own, 0.0) } else { (1.0, mean) };
-                self.shares[rank].push_back(Share { factor, added });
+        let count = self.present.len() as f64;
+        for work in &mut self.work {
+            let mean = work.ranks.iter().map(|(time, _)| time).sum::<f64>() / count;
+            let in_step = work.runs.len() > 1 && work.ranks.iter().all(|&(_, runs)| runs == work.runs.len());
+            let means: Option<Rc<[f64]>> =
+                in_step.then(|| work.runs.iter().map(|time| time / count).collect());
+            for (&rank, (own, _)) in self.present.iter().zip(work.ranks.drain(..)) {
+                self.shares[rank].push_back(match &means {
+                    Some(means) => Share { runs: Some((means.clone(), 0)), ..Share::default() },
+                    None if own > 0.0 => Share { factor: mean / own, ..Share::default() },
+                    None => Share { added: mean, ..Share::default() },
+                });
             }
+            work.runs.clear();
         }
         Ok(())
     }
 }
 
 impl Reader<'_> {
-    fn read_phase(&mut self, run: &Run, rules: &[Rule], work: &mut [f64]) -> Result<()> {
+    fn read_phase(&mut self, run: &Run, rules: &[Rule], work: &mut [Work]) -> Result<()> {
         loop {
             if self.next == self.batch.calls.len() {
                 self.batch.clear();
@@ -137,12 +180,17 @@ impl Reader<'_> {
         }
     }
 
-    fn add_stretch(&mut self, site: Option<SiteId>, until: Nanos, rules: &[Rule], work: &mut [f64]) {
+    fn add_stretch(&mut self, site: Option<SiteId>, until: Nanos, rules: &[Rule], work: &mut [Work]) {
         let until = until.min(self.end).max(self.now);
         let time = until - self.now - self.pauses.within(self.now, until);
         self.now = until;
-        for (_, work) in rules.iter().zip(work).filter(|(rule, _)| has_site(&rule.sites, site)) {
-            *work += time.0 as f64;
+        for (rule, work) in rules.iter().zip(work).filter(|(rule, _)| has_site(&rule.sites, site)) {
+            let Some((own, run)) = work.ranks.last_mut() else { continue };
+            if rule.sites.is_some() && *run < MOST_RUNS {
+                work.runs.resize(work.runs.len().max(*run + 1), 0.0);
+                work.runs[*run] += time.0 as f64;
+            }
+            (*own, *run) = (*own + time.0 as f64, *run + 1);
         }
     }
 }

@@ -146,27 +146,32 @@ impl<'a, const N: usize> Replay<'a, N> {
             *clocks = clocks.after(time);
             return;
         }
-        let mut factors = [1.0; N];
-        for rule in &self.speedups {
-            if has_site(&rule.sites, site) && rule.ranks.as_ref().is_none_or(|ranks| ranks[lane.rank.index()])
-            {
-                factors[rule.scenario] /= rule.factor;
-            }
-        }
+        let mut factors = speed_factors(&self.speedups, lane.rank, site);
         if let Some(balancer) = self.balancer.as_ref().filter(|_| lane.thread == ThreadId(0)) {
             balancer.scale(lane.rank, site, &mut factors);
         }
         *clocks = clocks.after_scaled(time, &factors);
     }
 
-    /// Whether [`Self::end_phase`] is due on entering this call.
+    /// Adds the work that balancing moves to a rank before this call, or with None before its end.
     #[inline]
-    pub fn ends_phase(&self, call: &Call, ops: &[Op]) -> bool {
-        self.balancer.is_some() && balance::ends_phase(self.run, call, ops)
-    }
-
-    pub fn end_phase(&mut self, clocks: &mut Clocks<N>, rank: Rank) -> Result<()> {
-        self.balancer.as_mut().map_or(Ok(()), |balancer| balancer.end_phase(rank, &mut clocks.0))
+    pub fn take_over_work(
+        &mut self,
+        clocks: &mut Clocks<N>,
+        rank: Rank,
+        call: Option<(&Call, &[Op])>,
+    ) -> Result<()> {
+        let Some(balancer) = &mut self.balancer else { return Ok(()) };
+        let site = call.map(|(call, _)| call.site);
+        let add = |scenario: usize, time: f64| {
+            if time > 0.0 {
+                clocks.0[scenario] += time * speed_factors::<N>(&self.speedups, rank, site)[scenario];
+            }
+        };
+        match call {
+            Some((call, ops)) => balancer.enter(rank, call, ops, add),
+            None => balancer.end_phase(rank, add),
+        }
     }
 
     /// Turns the start of a send into the earliest that its message is there.
@@ -241,6 +246,18 @@ impl<'a, const N: usize> Replay<'a, N> {
         }
         ready.after(exit.unexplained).after_scaled(exit.own, &factors)
     }
+}
+
+/// What each scenario multiplies a stretch's length by.
+#[inline]
+fn speed_factors<const N: usize>(speedups: &[Speedup], rank: Rank, site: Option<SiteId>) -> [f64; N] {
+    let mut factors = [1.0; N];
+    for rule in speedups {
+        if has_site(&rule.sites, site) && rule.ranks.as_ref().is_none_or(|ranks| ranks[rank.index()]) {
+            factors[rule.scenario] /= rule.factor;
+        }
+    }
+    factors
 }
 
 /// Whether a call's own time goes into moving data between ranks.
