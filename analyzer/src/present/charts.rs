@@ -5,7 +5,7 @@ use super::svg::{Axis, Bar, Format, Mark, Plot, Point, Series, StackedBars};
 use super::text::{self, capitalized};
 use super::units::{self, counted, percent, time};
 use crate::index::{Spread, UsageBin, even_groups};
-use crate::summary::{DurationClass, Messages, Parts, RankSummary, SizeClass, Summary};
+use crate::summary::{self, DurationClass, Messages, Parts, RankSummary, SizeClass, Summary, Window};
 
 /// In the order of [`PARTS`].
 pub fn four_parts(parts: &Parts) -> [f64; 4] {
@@ -68,6 +68,20 @@ fn histogram(title: &str, bars: Vec<Bar>) -> StackedBars {
         parts: vec![(title.into(), palette::COMPUTE)],
         bars,
     }
+}
+
+pub fn spread(spread: &summary::Spread) -> StackedBars {
+    let bar = |label: String, seconds: f64| Bar {
+        tip: format!("{label}: {}", time(seconds)),
+        label,
+        values: vec![seconds],
+    };
+    let bars = vec![
+        bar(format!("Least, rank {}", spread.min_rank), spread.min_s),
+        bar("Mean".into(), spread.mean_s),
+        bar(format!("Most, rank {}", spread.max_rank), spread.max_s),
+    ];
+    StackedBars { format: Format::Time, ..histogram("Time per rank", bars) }
 }
 
 pub fn durations(classes: &[DurationClass]) -> StackedBars {
@@ -141,9 +155,9 @@ pub fn transfer_times(messages: &Messages) -> Option<Plot> {
 pub const CPU_CAPTION: &str =
     "100% is one busy core. MPI libraries spin while they wait, so busy need not mean useful.";
 
-/// CPU use in equal bins of the summary's time range. None if the trace has no readings.
-pub fn cpu_use(summary: &Summary, bins: &[UsageBin]) -> Option<Plot> {
-    let (from_s, bin_s) = (summary.window.from_s, summary.elapsed_s / bins.len() as f64);
+/// CPU use in equal bins of the time range. None if the trace has no readings.
+pub fn cpu_use(window: &Window, bins: &[UsageBin]) -> Option<Plot> {
+    let (from_s, bin_s) = (window.from_s, (window.to_s - window.from_s) / bins.len() as f64);
     let readings: Vec<(f64, Spread)> = bins
         .iter()
         .enumerate()
@@ -167,10 +181,10 @@ pub fn cpu_use(summary: &Summary, bins: &[UsageBin]) -> Option<Plot> {
         line("lowest rank", palette::series(1), |spread| spread.min),
         line("mean", palette::series(0), |spread| spread.mean),
     ];
-    if summary.ranks.len() == 1 {
+    if readings.iter().all(|(_, spread)| spread.min == spread.max) {
         series.drain(..2);
     }
     let highest = readings.iter().map(|(_, spread)| f64::from(spread.max) / 100.0).chain([1.0]);
-    let x = Axis::exact("Time", Format::Time, from_s, summary.window.to_s);
+    let x = Axis::exact("Time", Format::Time, from_s, window.to_s);
     Some(Plot { x, y: Axis::linear("CPU", Format::Share, highest), series })
 }

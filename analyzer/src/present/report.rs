@@ -66,7 +66,7 @@ pub fn render(analyzed: &Analyzed, summary: &Summary) -> Result<String> {
         efficiency: story::efficiency_tree(summary),
         time_split: charts::time_split(summary, MOST_BARS).svg(HALF_WIDTH),
         timelines: timelines(analyzed, summary, &ranks, span)?,
-        cpu: charts::cpu_use(summary, &analyzed.timeline.usage(&ranks, span, 200)?)
+        cpu: charts::cpu_use(&summary.window, &analyzed.timeline.usage(&ranks, span, 200)?)
             .map(|plot| plot.svg(FULL_WIDTH, 220.0)),
         matrices: vec![("Bytes between ranks", svg::matrix(&by_rank, Metric::Bytes, HALF_WIDTH)), second],
         sizes: charts::message_sizes(messages).svg(HALF_WIDTH),

@@ -1,0 +1,110 @@
+//! Who sends what to whom, and how long a message of each size takes.
+
+use std::ops::Range;
+
+use egui::Ui;
+use ptrace_analyzer::present::matrix::{self, Matrix, Metric};
+use ptrace_analyzer::present::svg::{Plot, StackedBars};
+use ptrace_analyzer::present::{charts, tables};
+
+use super::Shown;
+use crate::widgets::{self, TableView, card, note};
+
+const MOST_BLOCKS: usize = 100;
+const MOST_PAIRS: usize = 10_000;
+
+#[derive(Clone, PartialEq, Eq)]
+enum Scope {
+    Ranks,
+    Hosts,
+    /// The senders and receivers of one cell, enlarged.
+    Block(Range<usize>, Range<usize>),
+}
+
+pub struct Communication {
+    metric: Metric,
+    scope: Scope,
+    matrix: Matrix,
+    sizes: StackedBars,
+    transfers: Option<Plot>,
+    pairs: TableView,
+}
+
+fn matrix_of(scope: &Scope, shown: Shown) -> Matrix {
+    let (messages, run) = (&shown.summary.messages, &shown.run.analyzed.run);
+    match scope.clone() {
+        Scope::Ranks => Matrix::of_ranks(messages, 0..run.ranks.len(), 0..run.ranks.len(), MOST_BLOCKS),
+        Scope::Hosts => Matrix::of_hosts(messages, run, MOST_BLOCKS),
+        Scope::Block(senders, receivers) => Matrix::of_ranks(messages, senders, receivers, MOST_BLOCKS),
+    }
+}
+
+impl Communication {
+    pub fn new(shown: Shown) -> Self {
+        Self {
+            metric: Metric::Bytes,
+            scope: Scope::Ranks,
+            matrix: matrix_of(&Scope::Ranks, shown),
+            sizes: charts::message_sizes(&shown.summary.messages),
+            transfers: charts::transfer_times(&shown.summary.messages),
+            pairs: TableView::new(tables::busiest_pairs(shown.summary, MOST_PAIRS)),
+        }
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, shown: Shown) {
+        let messages = &shown.summary.messages;
+        let side = ui.available_height() - 190.0;
+        widgets::page(ui, "communication", |ui| {
+            if messages.pairs.is_empty() {
+                let caption = "The ranks sent each other none here. The Profile view has the collectives and their payload.";
+                return card(ui, "No point-to-point messages", caption, |_| {});
+            }
+            ui.columns_const(|[left, right]| {
+                card(left, "Who sends to whom", &matrix::caption(messages), |ui| {
+                    self.matrix_ui(ui, shown, side)
+                });
+                card(left, "Busiest pairs", "", |ui| self.pairs.ui(ui, 10));
+                card(right, "Message sizes", "", |ui| {
+                    widgets::stacked_bars(ui, &self.sizes, (16.0 * self.sizes.bars.len() as f32).max(120.0))
+                });
+                card(right, "Time against size", charts::TRANSFER_CAPTION, |ui| match &self.transfers {
+                    Some(plot) => drop(widgets::plot(ui, plot, 240.0, |_| false)),
+                    None => note(ui, "No transfer could be timed."),
+                });
+            });
+        });
+    }
+
+    fn matrix_ui(&mut self, ui: &mut Ui, shown: Shown, side: f32) {
+        let mut scope = self.scope.clone();
+        ui.horizontal(|ui| {
+            for metric in Metric::ALL {
+                ui.selectable_value(&mut self.metric, metric, metric.name());
+            }
+            ui.separator();
+            ui.selectable_value(&mut scope, Scope::Ranks, "By rank");
+            if !shown.run.analyzed.run.hosts.is_empty() {
+                ui.selectable_value(&mut scope, Scope::Hosts, "By host");
+            }
+            if matches!(scope, Scope::Block(..)) && ui.button("Zoom out").clicked() {
+                scope = Scope::Ranks;
+            }
+        });
+        let can_enlarge = self.scope != Scope::Hosts
+            && self.matrix.senders.iter().chain(&self.matrix.receivers).any(|block| block.members.len() > 1);
+        if let Some((row, column)) = widgets::matrix(ui, &self.matrix, self.metric, side, can_enlarge) {
+            scope = Scope::Block(
+                self.matrix.senders[row].members.clone(),
+                self.matrix.receivers[column].members.clone(),
+            );
+        }
+        if can_enlarge {
+            note(ui, "Each cell is a block of ranks. Click one to enlarge it.");
+        }
+        if scope != self.scope {
+            self.matrix = matrix_of(&scope, shown);
+            self.scope = scope;
+            ui.ctx().request_repaint();
+        }
+    }
+}

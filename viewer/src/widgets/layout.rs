@@ -1,0 +1,170 @@
+//! The page, its cards and the small things on them.
+
+use std::sync::Arc;
+
+use egui::text::{LayoutJob, TextWrapping};
+use egui::{Color32, FontId, Frame, Galley, Label, Margin, Response, RichText, ScrollArea, Sense, Ui, vec2};
+use ptrace_analyzer::present::palette::{self, Color};
+use ptrace_analyzer::present::story::Fact;
+use ptrace_analyzer::present::text::printable;
+
+use crate::theme;
+
+/// A view that scrolls as a whole.
+pub fn page(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) {
+    ScrollArea::vertical().id_salt(name).auto_shrink(false).content_margin(Margin::same(12)).show(ui, |ui| {
+        ui.spacing_mut().item_spacing = vec2(10.0, 10.0);
+        content(ui);
+    });
+}
+
+/// A page of its own along the right edge.
+pub fn side_page(ui: &mut Ui, name: &str, width: f32, content: impl FnOnce(&mut Ui)) {
+    let panel = egui::Panel::right(name)
+        .exact_size(width)
+        .resizable(false)
+        .show_separator_line(false)
+        .frame(Frame::new());
+    panel.show(ui, |ui| page(ui, name, content));
+}
+
+/// Two columns, for a card each.
+pub fn side_by_side(ui: &mut Ui, name: impl egui::AsIdSalt, content: impl FnOnce(&mut [Ui; 2])) {
+    ui.push_id(name, |ui| ui.columns_const(content));
+}
+
+fn surface(ui: &Ui) -> Frame {
+    Frame::new()
+        .fill(theme::color(ui, palette::SURFACE))
+        .stroke(ui.visuals().window_stroke)
+        .corner_radius(6)
+        .inner_margin(Margin::symmetric(14, 10))
+}
+
+/// A titled box as wide as the room that it has. `caption` says how to read it, and may be empty.
+pub fn card<R>(ui: &mut Ui, title: &str, caption: &str, content: impl FnOnce(&mut Ui) -> R) -> R {
+    let filled = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing = vec2(8.0, 5.0);
+        ui.take_available_width();
+        ui.heading(printable(title));
+        if !caption.is_empty() {
+            note(ui, caption);
+        }
+        content(ui)
+    };
+    // Columns justify their content, which would stretch text and buttons.
+    ui.push_id(title, |ui| surface(ui).show(ui, |ui| ui.vertical(filled).inner).inner).inner
+}
+
+/// Small print.
+pub fn note(ui: &mut Ui, text: &str) {
+    ui.add(Label::new(RichText::new(printable(text)).size(12.5).weak()).wrap());
+}
+
+/// Wrapped text in a color of the palette.
+pub fn sentence(ui: &mut Ui, color: Color, text: &str) -> Response {
+    ui.add(Label::new(RichText::new(printable(text)).color(theme::color(ui, color))).wrap())
+}
+
+/// A row of large figures, each above its name.
+pub fn figures(ui: &mut Ui, figures: &[Fact]) {
+    ui.columns(figures.len(), |columns| {
+        for (ui, figure) in columns.iter_mut().zip(figures) {
+            surface(ui).inner_margin(Margin::symmetric(14, 7)).show(ui, |ui| {
+                ui.spacing_mut().item_spacing.y = 0.0;
+                ui.add(
+                    Label::new(RichText::new(&figure.value).size(22.0).color(theme::color(ui, figure.color)))
+                        .truncate(),
+                );
+                ui.add(Label::new(RichText::new(figure.name).size(12.5).weak()).truncate());
+            });
+        }
+    });
+}
+
+/// A name in a column of its own, and beside it a value that wraps.
+fn fact(ui: &mut Ui, name: &str, value: &str, color: Color) {
+    ui.horizontal_top(|ui| {
+        ui.vertical(|ui| {
+            ui.set_width(104.0);
+            ui.weak(name);
+        });
+        ui.vertical(|ui| sentence(ui, color, value));
+    });
+}
+
+pub fn legend<'a>(ui: &mut Ui, entries: impl IntoIterator<Item = (&'a str, Color)>) {
+    ui.horizontal_wrapped(|ui| {
+        for (name, color) in entries.into_iter().filter(|(name, _)| !name.is_empty()) {
+            let label = one_line(
+                ui,
+                &printable(name),
+                12.5,
+                ui.visuals().weak_text_color(),
+                ui.max_rect().width() - 20.0,
+            );
+            let (rect, _) = ui.allocate_exact_size(label.size() + vec2(19.0, 0.0), Sense::hover());
+            let swatch = egui::Rect::from_center_size(rect.left_center() + vec2(5.0, 0.0), vec2(10.0, 10.0));
+            ui.painter().rect_filled(swatch, 2, theme::color(ui, color));
+            ui.painter().galley(rect.min + vec2(15.0, 0.0), label, Color32::PLACEHOLDER);
+        }
+    });
+}
+
+/// Text laid out on one line, which ends in an ellipsis if it is wider than `width`.
+pub fn one_line(ui: &Ui, text: &str, size: f32, color: Color32, width: f32) -> Arc<Galley> {
+    let mut job = LayoutJob::simple_singleline(text.into(), FontId::proportional(size), color);
+    job.wrap = TextWrapping::truncate_at_width(width);
+    ui.painter().layout_job(job)
+}
+
+pub fn progress(ui: &mut Ui, doing: &str, fraction: f32) {
+    ui.label(printable(doing));
+    let bar =
+        egui::ProgressBar::new(fraction).desired_height(8.0).desired_width(ui.available_width().min(420.0));
+    ui.add(bar.fill(theme::color(ui, palette::ACCENT)));
+}
+
+pub fn facts(ui: &mut Ui, facts: &[Fact]) {
+    for Fact { name, value, color } in facts {
+        fact(ui, name, value, *color);
+    }
+}
+
+/// Makes all of `content` one button, which lights up under the pointer.
+pub fn clickable(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) -> Response {
+    let framed = |ui: &mut Ui| {
+        let fill = if ui.response().hovered() || ui.response().has_focus() {
+            ui.visuals().selection.bg_fill.gamma_multiply(0.5)
+        } else {
+            Color32::TRANSPARENT
+        };
+        Frame::new().fill(fill).corner_radius(4).inner_margin(Margin::symmetric(8, 5)).show(ui, |ui| {
+            ui.take_available_width();
+            content(ui);
+        });
+    };
+    let response = ui.scope_builder(egui::UiBuilder::new().sense(Sense::click()), framed).response;
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, true, printable(name)));
+    response.on_hover_cursor(egui::CursorIcon::PointingHand)
+}
+
+/// A column of at most `width` in the middle of the room.
+pub fn centered(ui: &mut Ui, width: f32, content: impl FnOnce(&mut Ui)) {
+    let room = ui.available_rect_before_wrap();
+    let column = room.shrink2(vec2(((room.width() - width) / 2.0).max(0.0).floor(), 0.0));
+    ui.scope_builder(egui::UiBuilder::new().max_rect(column), content);
+}
+
+/// A sentence with a button at the right end. Returns whether that was clicked.
+pub fn banner(ui: &mut Ui, color: Color, text: &str, button: &str) -> bool {
+    let content = |ui: &mut Ui| {
+        let is_clicked = ui.button(button).clicked();
+        ui.vertical(|ui| {
+            ui.add_space(3.0);
+            sentence(ui, color, text);
+        });
+        is_clicked
+    };
+    ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), content).inner
+}
