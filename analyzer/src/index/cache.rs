@@ -10,6 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ptrace_format::folder::{CUT_SHORT_FILE, LAUNCH_FILE, NAMES_FILE};
 use tempfile::NamedTempFile;
 
 const EXTENSION: &str = "ptrace-index";
@@ -37,9 +38,8 @@ pub fn fingerprint(trace: &Path) -> io::Result<u64> {
 
 /// Users keep reports and exports in a trace's folder too, which must not outdate its index.
 fn is_recorded(file: &Path) -> bool {
-    let hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let derived = [EXTENSION, "html", "csv", "png", "svg"];
-    !hidden && file.extension().is_some_and(|extension| derived.iter().all(|derived| extension != *derived))
+    let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    name.starts_with("rank-") || [LAUNCH_FILE, NAMES_FILE, CUT_SHORT_FILE].contains(&name)
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -19,6 +19,8 @@ mod record;
 mod search;
 mod shares;
 mod store;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod usage;
 mod writer;

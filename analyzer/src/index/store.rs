@@ -30,7 +30,7 @@ struct Table {
 /// One trace and the places where its index may be.
 pub(super) struct Store<'a> {
     trace: &'a Path,
-    places: Vec<PathBuf>,
+    pub places: Vec<PathBuf>,
 }
 
 /// An index that is up to date.
@@ -133,7 +133,7 @@ pub(super) fn analyze_uncached(trace: &dyn Trace, progress: &dyn Progress) -> Re
     }
 }
 
-fn analyze_into(
+pub(super) fn analyze_into(
     file: File,
     place: &Path,
     fingerprint: u64,

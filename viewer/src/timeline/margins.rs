@@ -2,7 +2,7 @@
 
 use egui::text::LayoutJob;
 use egui::{Align2, Color32, Painter, Pos2, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
-use ptrace_analyzer::index::{LaneKind, Span};
+use ptrace_analyzer::index::LaneKind;
 use ptrace_analyzer::model::{HostId, Nanos, Rank};
 use ptrace_analyzer::present::svg::round_step;
 use ptrace_analyzer::present::{palette, text, units};

@@ -17,6 +17,8 @@ mod panel;
 mod picture;
 mod raster;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod toolbar;
 mod tracks;
 mod viewport;

@@ -69,11 +69,11 @@ impl Encoder {
     pub fn push(&mut self, timing: Timing, awaited: Option<Awaited>, operations: &[Operation]) {
         let digest = &mut self.digest;
         if digest.calls == 0 {
-            digest.span.start = timing.enter;
+            digest.span = timing.span();
             self.timing_model.restart(timing.enter);
         }
         digest.calls += 1;
-        digest.span.end = timing.leave;
+        digest.span.end = digest.span.end.max(timing.leave);
         digest.longest_wait = digest.longest_wait.max(timing.wait);
 
         let (context, _) = self.timing_model.code(&mut self.timing_bits, timing);
