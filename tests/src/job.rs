@@ -8,7 +8,7 @@ use std::{fs::File, thread};
 
 use tempfile::NamedTempFile;
 
-const LIMIT: Duration = Duration::from_secs(300);
+const LIMIT: Duration = Duration::from_secs(180);
 
 pub struct Job {
     child: Child,

@@ -27,7 +27,7 @@ fn summary_when_deadlocked(scratch: &Scratch) -> Json {
 }
 
 #[test]
-fn a_rank_dies() {
+fn a_rank_dies_on_any_mpi() {
     for mpi in Mpi::all() {
         for case in ["killed", "segfault", "aborted", "no_finalize"] {
             let (scratch, what) = (Scratch::default(), format!("{case} with {}", mpi.cc));
@@ -44,7 +44,7 @@ fn a_rank_dies() {
 }
 
 #[test]
-fn a_hung_job_is_diagnosed_while_it_runs_and_after_a_signal() {
+fn a_hung_job_is_diagnosed_while_it_runs_and_after_a_signal_on_any_mpi() {
     for mpi in Mpi::all() {
         for (signal, to_group) in [("TERM", false), ("INT", true)] {
             let scratch = Scratch::default();

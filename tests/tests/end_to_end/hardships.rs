@@ -50,7 +50,7 @@ fn on_small_disk(scratch: &Scratch, mpi: &Mpi, size: &str) -> Outcome {
 }
 
 #[test]
-fn the_disk_fills() {
+fn the_disk_fills_on_any_mpi() {
     for mpi in Mpi::all() {
         // The smaller disk has no room even for the mapped buffers.
         for size in ["1m", "200k"] {

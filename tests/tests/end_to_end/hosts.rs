@@ -10,7 +10,7 @@ fn trace_on(cluster: &Cluster, words: &[String]) -> (Json, String) {
 }
 
 #[test]
-fn a_wait_across_hosts_is_right_to_a_millisecond() {
+fn a_wait_across_hosts_is_right_to_a_millisecond_on_any_mpi() {
     let (cluster, ours) = (Cluster::new(2), [tool(), "-o", "my trace", "--no-summary"].map(str::to_owned));
     for mpi in Mpi::all() {
         let program = [mpi.build("hosts.c", &[]), "late_sender".into()];
@@ -34,7 +34,7 @@ fn a_wait_across_hosts_is_right_to_a_millisecond() {
 }
 
 #[test]
-fn quick_messages_between_hosts_need_next_to_no_repair() {
+fn quick_messages_between_hosts_need_next_to_no_repair_on_any_mpi() {
     let (cluster, mpi) = (Cluster::new(2), Mpi::all().remove(0));
     let launch = cluster.launch(&mpi, 2, &[mpi.build("hosts.c", &[]), "ping_pong".into()]);
     let (summary, ledger) =

@@ -6,7 +6,7 @@ use ptrace_tests::ledger::assert_traffic;
 use ptrace_tests::{Mpi, project_root, rows, trace};
 
 #[test]
-fn fortran_in_three_bindings_with_its_own_lines() {
+fn fortran_in_three_bindings_with_its_own_lines_on_any_mpi() {
     let source = fs::read_to_string(project_root().join("tests/programs/bindings.F90")).unwrap();
     let line = source.lines().position(|line| line.contains("call MPI_Isend")).unwrap() + 1;
     for mpi in Mpi::all().into_iter().filter(|mpi| !mpi.fortran.is_empty()) {
@@ -25,7 +25,7 @@ fn fortran_in_three_bindings_with_its_own_lines() {
 
 /// Debian's mpi4py on Debian's Open MPI, or the interpreter that `MPI_PYTHON` names on the MPI given.
 #[test]
-fn python() {
+fn python_on_any_mpi() {
     let (mpi, python) = match std::env::var("MPI_PYTHON") {
         Ok(python) => (Mpi::all().remove(0), python),
         Err(_) => (Mpi::open_mpi(), "/usr/bin/python3".into()),

@@ -64,7 +64,7 @@ fn the_summary_follows_on_stderr_and_each_run_gets_a_fresh_name() {
 }
 
 #[test]
-fn inside_the_launcher_all_ranks_share_one_fresh_folder() {
+fn inside_the_launcher_all_ranks_share_one_fresh_folder_on_any_mpi() {
     for mpi in Mpi::all() {
         let (scratch, program) = (Scratch::default(), mpi.build("traffic.c", &[]));
         for name in ["trace-1", "trace-2"] {

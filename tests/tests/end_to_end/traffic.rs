@@ -14,17 +14,17 @@ fn every_case_agrees(source: &str, ranks: u32) {
 }
 
 #[test]
-fn programs_that_have_broken_other_tracers() {
+fn programs_that_have_broken_other_tracers_on_any_mpi() {
     every_case_agrees("traffic.c", 4);
 }
 
 #[test]
-fn the_rest_of_the_interface() {
+fn the_rest_of_the_interface_on_any_mpi() {
     every_case_agrees("api.c", 4);
 }
 
 #[test]
-fn unusual_beginnings_and_ends() {
+fn unusual_beginnings_and_ends_on_any_mpi() {
     every_case_agrees("lives.c", 2);
 }
 
@@ -43,7 +43,7 @@ fn a_spawned_world_gets_a_trace_of_its_own() {
 }
 
 #[test]
-fn a_second_launch_in_one_script_overwrites_nothing() {
+fn a_second_launch_in_one_script_overwrites_nothing_on_any_mpi() {
     for mpi in Mpi::all() {
         let launch = |case| mpi.case(4, "traffic.c", case).join(" ");
         let scratch = Scratch::default();

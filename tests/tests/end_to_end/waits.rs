@@ -77,8 +77,11 @@ fn planted_problems_get_their_diagnosis() {
 #[test]
 fn cpu_use_tells_a_sleeping_rank_from_a_busy_one() {
     let mpi = Mpi::open_mpi();
-    let cpu = |launch: Vec<String>| number(&trace(&launch).0["ranks"][0]["cpu_percent"]);
-    assert_near("a sleeping rank's CPU%", cpu(mpi.case(2, "waits.c", "healthy")), 0.0, 15.0);
-    let busy = mpi.launch(1, &[&mpi.build("callcost.c", &[]), "iprobe", "5000000"]);
-    assert_near("a busy rank's CPU%", cpu(busy), 80.0, 25.0);
+    let (sleeping, _) = trace(&mpi.case(2, "waits.c", "healthy"));
+    assert_near("a sleeping rank's CPU%", number(&sleeping["ranks"][0]["cpu_percent"]), 0.0, 15.0);
+
+    // On a loaded machine a busy rank also queues for its core.
+    let (busy, _) = trace(&mpi.launch(1, &[&mpi.build("callcost.c", &[]), "iprobe", "5000000"]));
+    let queueing = 100.0 * busy["ranks"][0]["runnable_s"].as_f64().unwrap_or(0.0) / number(&busy["elapsed_s"]);
+    assert_near("a busy rank's CPU%", number(&busy["ranks"][0]["cpu_percent"]) + queueing, 100.0, 20.0);
 }
