@@ -16,6 +16,10 @@ pub enum Action {
     Choose(Purpose),
     Use(Purpose, PathBuf),
     OpenExample(&'static str),
+    /// Analyze the open study again.
+    ReadStudy {
+        is_weak: bool,
+    },
     Close,
     ToggleTheme,
     ToggleShortcuts,

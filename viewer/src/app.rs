@@ -11,7 +11,7 @@ use crate::action::{Action, Format, Purpose, View};
 use crate::dialog::{Answer, Dialog};
 use crate::document::{Document, name_of};
 use crate::export::{Snapshot, Subject};
-use crate::memory::{self, Memory};
+use crate::memory::Memory;
 use crate::menu::{self, MenuBar};
 use crate::task::Task;
 use crate::views::{RunViews, ScalingView, start};
@@ -19,7 +19,7 @@ use crate::{examples, theme, widgets};
 
 #[derive(Default)]
 pub struct App {
-    run: Option<RunViews>,
+    pub(crate) run: Option<RunViews>,
     study: Option<ScalingView>,
     view: View,
     loading: Option<Loading>,
@@ -44,8 +44,7 @@ struct Loading {
 }
 
 impl App {
-    pub fn new(memory: Memory) -> Self {
-        let cache = memory::user_folder("XDG_CACHE_HOME", ".cache").unwrap_or_else(std::env::temp_dir);
+    pub fn new(memory: Memory, cache: PathBuf) -> Self {
         Self { memory, cache, ..Self::default() }
     }
 
@@ -198,6 +197,12 @@ impl App {
                 let cache = self.cache.clone();
                 self.load(ctx, Purpose::Open, name.into(), move |progress| {
                     Document::open(&examples::unpack(name, &cache)?, progress)
+                });
+            }
+            Action::ReadStudy { is_weak } => {
+                let Some(path) = self.study.as_ref().map(|view| view.study.path.clone()) else { return };
+                self.load(ctx, Purpose::Open, name_of(&path), move |progress| {
+                    Document::open_study(path, is_weak, progress)
                 });
             }
             Action::Close => {

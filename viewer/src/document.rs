@@ -27,19 +27,24 @@ pub struct OpenRun {
 pub struct OpenStudy {
     pub path: PathBuf,
     pub scaling: Arc<Scaling>,
+    pub is_read_as_weak: bool,
 }
 
 impl Document {
     pub fn open(path: &Path, progress: &dyn Progress) -> Result<Self> {
         let path = path.canonicalize().map_err(Error::io(path))?;
         if scaling::is_study(&path) {
-            let scaling =
-                scaling::open_with_progress(std::slice::from_ref(&path), &Default::default(), progress)?;
-            return Ok(Self::Study(OpenStudy { path, scaling: scaling.into() }));
+            return Self::open_study(path, false, progress);
         }
         let analyzed = Analyzed::open(&path, progress)?.into();
         let source = path.clone();
         Ok(Self::Run(OpenRun { path, analyzed, trace: Arc::new(move || read::open(&source)) }))
+    }
+
+    pub fn open_study(path: PathBuf, weak: bool, progress: &dyn Progress) -> Result<Self> {
+        let options = scaling::Options { weak, ..Default::default() };
+        let scaling = scaling::open_with_progress(std::slice::from_ref(&path), &options, progress)?.into();
+        Ok(Self::Study(OpenStudy { path, scaling, is_read_as_weak: weak }))
     }
 
     pub fn path(&self) -> &Path {

@@ -12,6 +12,8 @@ mod export;
 mod memory;
 mod menu;
 mod task;
+#[cfg(test)]
+mod tests;
 pub mod theme;
 pub mod timeline;
 mod views;
@@ -19,4 +21,4 @@ mod widgets;
 
 pub use action::{Action, Format, Purpose, View};
 pub use app::App;
-pub use memory::Memory;
+pub use memory::{Memory, user_folder};

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use ptrace_analyzer::present::text::printable;
-use ptrace_view::{Action, App, Format, Memory, Purpose, View};
+use ptrace_view::{Action, App, Format, Memory, Purpose, View, user_folder};
 
 /// Show where an MPI run's time went, or how a program scales.
 #[derive(Parser)]
@@ -78,7 +78,8 @@ fn run(cli: Cli) -> Result<(), String> {
     let failure = Cell::new(None);
     let unattended = cli.screenshot.is_some().then_some(&failure);
     // A script's picture does not depend on what the user did last, nor does it become a recent file.
-    let app = App::new(if unattended.is_some() { Memory::default() } else { Memory::of_user() });
+    let memory = if unattended.is_some() { Memory::default() } else { Memory::of_user() };
+    let app = App::new(memory, user_folder("XDG_CACHE_HOME", ".cache").unwrap_or(".ptrace-run".into()));
     let actions = [
         cli.input.map(|path| Action::Use(Purpose::Open, path)),
         cli.after.map(|path| Action::Use(Purpose::Compare, path)),

@@ -91,9 +91,7 @@ impl<T: Send + 'static> Task<T> {
         let fraction = self.fraction();
         match self.outcome() {
             Some(Ok(value)) => return Some(value),
-            Some(Err(error)) => {
-                drop(crate::widgets::sentence(ui, ptrace_analyzer::present::palette::BAD, error))
-            }
+            Some(Err(error)) => crate::widgets::sentence(ui, ptrace_analyzer::present::palette::BAD, error),
             None => crate::widgets::progress(ui, doing, fraction),
         }
         None

@@ -42,6 +42,8 @@ fn restyle(style: &mut egui::Style, dark: bool) {
     let visuals = &mut style.visuals;
     visuals.panel_fill = shade(palette::BACKGROUND, dark);
     visuals.faint_bg_color = visuals.panel_fill;
+    visuals.extreme_bg_color = rule;
+    visuals.text_edit_bg_color = Some(surface.lerp_to_gamma(rule, 0.45));
     visuals.window_fill = surface;
     visuals.window_stroke = Stroke::new(1.0, rule);
     visuals.weak_text_color = Some(shade(palette::MUTED, dark));

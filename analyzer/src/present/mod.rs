@@ -19,5 +19,7 @@ pub mod svg;
 pub mod table;
 pub mod tables;
 pub mod terminal;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod units;

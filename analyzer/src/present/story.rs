@@ -79,7 +79,7 @@ pub fn key_figures(summary: &Summary) -> Vec<Fact> {
             value: parallel.map_or(UNKNOWN.into(), percent),
             color: parallel.map_or(palette::MUTED, palette::grade),
         },
-        Fact::plain("waiting for other ranks", share_of_elapsed(summary, summary.parts.synchronization_s)),
+        Fact::plain("waiting", share_of_elapsed(summary, summary.parts.synchronization_s)),
         Fact::plain("communicating", share_of_elapsed(summary, summary.parts.communication_s)),
         Fact::plain("MPI calls", units::count(summary.run.calls)),
     ]

@@ -128,7 +128,10 @@ fn efficiency(screen: &mut Screen, summary: &Summary) {
         .iter()
         .zip(&values)
         .flat_map(|((name, factor), value)| [(Tone::Plain, *name), (factor.color().into(), value)]);
-    screen.line(&pieces.collect::<Vec<_>>());
+    let pieces: Vec<_> = pieces.collect();
+    let is_too_wide = pieces.iter().map(|(_, text)| text.len()).sum::<usize>() > screen.style.width;
+    let (whole, factors) = pieces.split_at(if is_too_wide { 2 } else { pieces.len() });
+    [whole, factors].iter().filter(|line| !line.is_empty()).for_each(|line| screen.line(line));
 }
 
 /// The mean, and the ranks; of too many, those that compute least and most.
@@ -152,7 +155,9 @@ fn time_split(screen: &mut Screen, summary: &Summary, limit: usize) {
     }
     let optional = |is_used: bool, seconds: f64| if is_used { Cell::Time(seconds) } else { Cell::Blank };
     let mean = &summary.parts;
-    let bar_width = screen.style.width.saturating_sub(64).min(30);
+    let extra_columns =
+        [mean.io_s, mean.paused_s, mean.unrecorded_s].iter().filter(|seconds| **seconds > 0.0).count();
+    let bar_width = screen.style.width.saturating_sub(62 + 12 * extra_columns).min(30);
     let table = Table::of("ranks", rows)
         .column("rank", "Rank", |row| Cell::text(&row.0))
         .column("bar", "", |row| {
@@ -163,6 +168,7 @@ fn time_split(screen: &mut Screen, summary: &Summary, limit: usize) {
         .column("synchronization_s", "░ Synchronization", |row| Cell::Time(row.1.synchronization_s))
         .column("io_s", "▓ I/O", |row| optional(mean.io_s > 0.0, row.1.io_s))
         .column("paused_s", "Paused", |row| optional(mean.paused_s > 0.0, row.1.paused_s))
+        .column("unrecorded_s", "Unrecorded", |row| optional(mean.unrecorded_s > 0.0, row.1.unrecorded_s))
         .column("cpu_percent", "CPU", |row| Cell::clone(&row.2));
     screen.gap();
     screen.table(&table.build().without_empty_columns());

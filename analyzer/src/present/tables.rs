@@ -177,6 +177,12 @@ pub fn functions(summary: &Summary) -> Table {
     with_spread(table, |row| row.spread).build()
 }
 
+/// The caller without its parameters, unless the site is named after it for want of a source line.
+fn routine(row: &&SiteSummary) -> Cell {
+    let name = row.caller.as_deref().and_then(|caller| caller.split('(').next());
+    name.filter(|name| !row.site.starts_with(&format!("{name}+"))).map_or(Cell::Blank, Cell::text)
+}
+
 pub fn sites(summary: &Summary) -> Table {
     sites_where(summary, |_| true)
 }
@@ -185,7 +191,9 @@ pub fn sites_where(summary: &Summary, keep: impl Fn(&SiteSummary) -> bool) -> Ta
     let table = Table::of("sites", summary.sites.iter().filter(|site| keep(site)))
         .column("site", "Call site", |row| Cell::text(&row.site))
         .column("function", "Function", |row| Cell::text(&row.function))
-        .column("caller", "Called from", |row| words(&row.caller))
+        .detail("caller", |row| words(&row.caller))
+        .column("routine", "Called from", routine)
+        .for_people()
         .column("calls", "Calls", |row| Cell::Count(row.calls))
         .column("time_s", "Time", |row| Cell::Time(row.time_s))
         .help(SUMMED)

@@ -118,8 +118,10 @@ fn scaled(value: f64, units: &[(f64, &str)], digits: fn(f64) -> String) -> Strin
     if !value.is_finite() {
         return UNKNOWN.into();
     }
-    let (size, name) =
-        units.iter().find(|(size, _)| value.abs() / size < 999.5).unwrap_or(&units[units.len() - 1]);
+    let (size, name) = units
+        .iter()
+        .find(|(size, _)| value.abs() / size < if units == SIZE { KI - 0.5 } else { 999.5 })
+        .unwrap_or(&units[units.len() - 1]);
     format!("{} {name}", digits(value / size))
 }
 
@@ -189,7 +191,7 @@ mod tests {
 
     #[test]
     fn sizes_counts_and_dates() {
-        assert_eq!([800, 1536, 65_536, 3 << 30].map(bytes), ["800 B", "1.5 KiB", "64 KiB", "3 GiB"]);
+        assert_eq!([1023, 1536, 65_536, 3 << 30].map(bytes), ["1023 B", "1.5 KiB", "64 KiB", "3 GiB"]);
         assert_eq!([0, 999, 1000, 1_234_567].map(count), ["0", "999", "1,000", "1,234,567"]);
         assert_eq!(bandwidth(1.25e10), "12.5 GB/s");
         assert_eq!([0, 1_709_215_500].map(date), ["1970-01-01 00:00 UTC", "2024-02-29 14:05 UTC"]);

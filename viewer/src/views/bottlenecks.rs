@@ -56,9 +56,9 @@ impl Bottlenecks {
                 row.map(|row| &summary.critical_stretches[row]).filter(|stretch| stretch.site_id.is_some());
             actions.extend(stretch.map(|stretch| Action::Find(stretch.site.clone())));
 
-            widgets::side_by_side(ui, "by rank", |[left, right]| {
-                card(left, "Waiting by rank", "", |ui| self.waits.ui(ui, 10));
-                card(right, "Critical path by rank", "", |ui| self.critical_ranks.ui(ui, 10));
+            widgets::cards(ui, [("Waiting by rank", ""), ("Critical path by rank", "")], |[left, right]| {
+                self.waits.ui(left, 10);
+                self.critical_ranks.ui(right, 10);
             });
         });
     }

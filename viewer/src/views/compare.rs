@@ -11,7 +11,6 @@ use crate::widgets::{self, TableView, card, note, sentence};
 use crate::{app, theme};
 
 const TITLES: [&str; 4] = ["By part", "By function", "By call site", "Compute between calls"];
-const COLUMNS: [&str; 5] = ["site", "name", "before_s", "after_s", "change_s"];
 
 pub struct CompareView {
     /// Before and after.
@@ -43,7 +42,11 @@ impl CompareView {
             timeline.set_compact(true);
             timeline
         });
-        let tables = comparison::tables(&comparison).map(|table| TableView::new(table.select(&COLUMNS)));
+        let tables = comparison::tables(&comparison).map(|table| {
+            // A site's label needs the room more than its function does.
+            let label = table.columns[0].key;
+            TableView::new(table.select(&[label, "before_s", "after_s", "change_s"]))
+        });
         Self { runs, timelines, comparison, tables }
     }
 
@@ -53,7 +56,7 @@ impl CompareView {
 
     pub fn ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         Panel::top("verdict").frame(app::bar_frame(ui)).show(ui, |ui| self.verdict(ui, actions));
-        widgets::side_page(ui, "differences", 500.0, |ui| {
+        widgets::side_page(ui, "differences", 440.0, |ui| {
             for (title, table) in TITLES.into_iter().zip(&mut self.tables) {
                 card(ui, title, if title == TITLES[0] { comparison::CAPTION } else { "" }, |ui| {
                     table.ui(ui, 5)
@@ -64,16 +67,15 @@ impl CompareView {
         let sides =
             [("Before", upper), ("After", lower)].into_iter().zip(&self.runs).zip(&mut self.timelines);
         for (((side, rect), run), timeline) in sides {
-            ui.scope_builder(UiBuilder::new().id_salt(side).max_rect(rect), |ui| {
-                let title =
-                    format!("{side}: {}, {}", name_of(&run.path), story::scope(&run.analyzed.summary));
-                egui::Frame::new()
-                    .inner_margin(egui::Margin { left: 12, top: 6, ..Default::default() })
-                    .show(ui, |ui| {
-                        ui.add(Label::new(RichText::new(title).strong()).truncate());
-                    });
-                timeline.ui(ui);
-            });
+            ui.scope_builder(
+                UiBuilder::new().id_salt(side).max_rect(rect.shrink2(egui::vec2(10.0, 6.0))),
+                |ui| {
+                    let title =
+                        format!("{side}: {}, {}", name_of(&run.path), story::scope(&run.analyzed.summary));
+                    ui.add(Label::new(RichText::new(title).strong()).truncate());
+                    timeline.ui(ui);
+                },
+            );
         }
         let [before, after] = &mut self.timelines;
         TimelineView::link(before, after);
@@ -91,7 +93,7 @@ impl CompareView {
             });
         });
         note(ui, &comparison::efficiency(&self.comparison));
-        self.comparison.warnings.iter().for_each(|warning| drop(sentence(ui, palette::WARNING, warning)));
+        self.comparison.warnings.iter().for_each(|warning| sentence(ui, palette::WARNING, warning));
         if is_swapped {
             *self = Self::new(ui.ctx(), [self.runs[1].clone(), self.runs[0].clone()]);
         }

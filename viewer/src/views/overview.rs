@@ -58,25 +58,23 @@ impl Overview {
             widgets::figures(ui, &story::key_figures(summary));
             if let Some(ending) = &self.ending {
                 card(ui, &ending.headline, "", |ui| {
-                    ending.verdict.iter().for_each(|verdict| drop(sentence(ui, palette::WARNING, verdict)));
+                    ending.verdict.iter().for_each(|verdict| sentence(ui, palette::WARNING, verdict));
                     ending
                         .first_ranks(MOST_SENTENCES)
                         .iter()
-                        .for_each(|ranks| drop(sentence(ui, palette::TEXT, ranks)));
+                        .for_each(|ranks| sentence(ui, palette::TEXT, ranks));
                 });
             }
             card(ui, "Findings", "", |ui| findings(ui, summary, actions));
-            widgets::side_by_side(ui, "efficiency", |[left, right]| {
-                card(left, "Efficiency", story::EFFICIENCY_CAPTION, |ui| {
-                    story::efficiency_tree(summary).iter().for_each(|node| factor(ui, node));
-                });
-                card(
+            let caption = charts::time_split_caption(summary, MOST_BARS);
+            let headings =
+                [("Efficiency", story::EFFICIENCY_CAPTION), ("Where each rank's time went", &caption)];
+            widgets::cards(ui, headings, |[left, right]| {
+                story::efficiency_tree(summary).iter().for_each(|node| factor(left, node));
+                widgets::stacked_bars(
                     right,
-                    "Where each rank's time went",
-                    &charts::time_split_caption(summary, MOST_BARS),
-                    |ui| {
-                        widgets::stacked_bars(ui, &self.time_split, 200.0);
-                    },
+                    &self.time_split,
+                    if self.time_split.bars.len() > 8 { 192.0 } else { 140.0 },
                 );
             });
             card(ui, "CPU use", charts::CPU_CAPTION, |ui| match self.cpu.value_or_status(ui, "Reading") {
@@ -88,17 +86,12 @@ impl Overview {
             if let Some(threads) = &mut self.threads {
                 card(ui, "Other threads that call MPI", "", |ui| threads.ui(ui, 12));
             }
-            widgets::side_by_side(ui, "facts", |[left, right]| {
-                card(left, "How far to trust it", "", |ui| {
-                    widgets::facts(ui, &story::trust(summary));
-                    summary
-                        .trust
-                        .caveats
-                        .iter()
-                        .take(MOST_SENTENCES)
-                        .for_each(|caveat| drop(sentence(ui, palette::WARNING, caveat)));
-                });
-                card(right, "The run", "", |ui| widgets::facts(ui, &story::run_facts(summary)));
+            widgets::cards(ui, [("How far to trust it", ""), ("The run", "")], |[left, right]| {
+                widgets::facts(left, &story::trust(summary));
+                for caveat in summary.trust.caveats.iter().take(MOST_SENTENCES) {
+                    sentence(left, palette::WARNING, caveat);
+                }
+                widgets::facts(right, &story::run_facts(summary));
             });
         });
     }
@@ -143,7 +136,7 @@ fn factor(ui: &mut Ui, factor: &Factor) {
         Layout::right_to_left(Align::Center),
         |ui| {
             ui.add_sized([56.0, 20.0], Label::new(RichText::new(factor.readable()).size(16.0).color(color)));
-            ui.visuals_mut().extreme_bg_color = theme::color(ui, palette::RULE);
+
             let bar = ProgressBar::new(factor.value.unwrap_or(0.0) as f32).desired_height(8.0).fill(color);
             ui.add(bar.desired_width(ui.available_width() * 0.25));
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {

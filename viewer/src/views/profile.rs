@@ -5,7 +5,7 @@ use ptrace_analyzer::present::{charts, story, tables};
 use ptrace_analyzer::summary::{DurationClass, Instance, Spread, Summary};
 
 use crate::action::Action;
-use crate::widgets::{self, TableView, card, note};
+use crate::widgets::{self, TableView, card};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Grouping {
@@ -105,10 +105,18 @@ impl Profile {
 
 impl Details<'_> {
     fn ui(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        widgets::side_by_side(ui, "details", |[left, right]| {
-            card(left, &self.name, "The spread of its time over the ranks.", |ui| {
-                widgets::stacked_bars(ui, &charts::spread(&self.spread), 100.0);
-                ui.horizontal(|ui| {
+        let durations = self.durations.filter(|classes| !classes.is_empty());
+        let caption = if durations.is_some() {
+            "How many calls took how long. A polling loop counts as one."
+        } else {
+            "Only MPI calls have a histogram."
+        };
+        widgets::cards(
+            ui,
+            [(&self.name, "The spread of its time over the ranks."), ("Durations", caption)],
+            |[left, right]| {
+                widgets::stacked_bars(left, &charts::spread(&self.spread), 90.0);
+                left.horizontal(|ui| {
                     if let Some(search) = self.search.filter(|_| ui.button("Find on the timeline").clicked())
                     {
                         actions.push(Action::Find(search.into()));
@@ -117,14 +125,14 @@ impl Details<'_> {
                         self.longest.filter(|_| ui.button("Show the longest").clicked()).map(Action::Show),
                     );
                 });
-            });
-            card(right, "Durations", "", |ui| match self.durations {
-                Some(classes) if !classes.is_empty() => {
-                    note(ui, "How many calls took how long. A polling loop counts as one.");
-                    widgets::stacked_bars(ui, &charts::durations(classes), 16.0 * classes.len() as f32);
+                if let Some(classes) = durations {
+                    widgets::stacked_bars(
+                        right,
+                        &charts::durations(classes),
+                        (18.0 * classes.len() as f32).min(196.0),
+                    );
                 }
-                _ => note(ui, "Only MPI calls have a histogram."),
-            });
-        });
+            },
+        );
     }
 }

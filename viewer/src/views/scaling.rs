@@ -66,16 +66,23 @@ impl ScalingView {
     pub fn ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let mut opened = None;
         widgets::page(ui, "scaling", |ui| {
-            self.heading(ui);
+            self.heading(ui, actions);
             let series = chosen_series(&self.study, self.chosen);
             let content = &mut self.content;
-            for (row, charts) in content.charts.chunks(2).enumerate() {
-                widgets::side_by_side(ui, row, |columns| {
+            for charts in content.charts.chunks(2) {
+                let mut fill = |columns: &mut [Ui]| {
                     for (ui, chart) in columns.iter_mut().zip(charts) {
-                        opened = card(ui, chart.title, &chart.caption, |ui| draw(ui, chart, series))
-                            .or(opened.take());
+                        opened = draw(ui, chart, series).or(opened.take());
                     }
-                });
+                };
+                match charts {
+                    [left, right] => widgets::cards(
+                        ui,
+                        [(left.title, &left.caption), (right.title, &right.caption)],
+                        |uis| fill(uis),
+                    ),
+                    _ => widgets::cards(ui, [(charts[0].title, &charts[0].caption)], |uis| fill(uis)),
+                }
             }
             if let Some(row) = card(ui, "Measurements", "", |ui| content.points.ui(ui, 16)) {
                 opened = content.traces[row].clone();
@@ -84,7 +91,7 @@ impl ScalingView {
                 card(ui, "What it means", "", |ui| {
                     show::conclusions(&self.study.scaling, only)
                         .iter()
-                        .for_each(|text| drop(sentence(ui, palette::TEXT, text)));
+                        .for_each(|text| sentence(ui, palette::TEXT, text));
                 });
             }
             for (title, table) in &mut content.tables {
@@ -94,7 +101,7 @@ impl ScalingView {
         actions.extend(opened.map(|trace| Action::Use(Purpose::OpenPoint, trace)));
     }
 
-    fn heading(&mut self, ui: &mut Ui) {
+    fn heading(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let (scaling, before) = (&self.study.scaling, self.chosen);
         card(ui, &scaling.title, &show::basis(scaling), |ui| {
             if scaling.series.len() > 1 {
@@ -115,8 +122,15 @@ impl ScalingView {
                 egui::CollapsingHeader::new(title.color(ui.visuals().warn_fg_color))
                     .default_open(warnings.len() <= 2)
                     .show(ui, |ui| {
-                        warnings.iter().for_each(|warning| drop(sentence(ui, palette::TEXT, warning)));
+                        warnings.iter().for_each(|warning| sentence(ui, palette::TEXT, warning));
                     });
+            }
+            // A study that was swept as weak leaves no choice.
+            let mut is_weak = scaling.weak;
+            if scaling.weak == self.study.is_read_as_weak
+                && ui.checkbox(&mut is_weak, "The problem grows with the count (weak scaling)").changed()
+            {
+                actions.push(Action::ReadStudy { is_weak });
             }
             if self.content.traces.iter().any(Option::is_some) {
                 note(ui, "Click a measured point or its row to open that run.");

@@ -22,7 +22,7 @@ pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option
         .map(|bar| one_line(ui, &shortened(&printable(&bar.label), 24), FONT_SIZE, ink, 200.0))
         .collect();
     let label_width = labels.iter().map(|label| label.size().x).fold(0.0, f32::max) + 8.0;
-    let pitch = (max_height / chart.bars.len() as f32).clamp(3.0, 24.0).floor();
+    let pitch = (max_height / chart.bars.len() as f32).clamp(3.0, 36.0).floor();
     let size = vec2(ui.available_width(), pitch * chart.bars.len() as f32 + AXIS_HEIGHT);
     let (rect, response) = ui.allocate_exact_size(size, Sense::click());
     response.widget_info(|| WidgetInfo::labeled(Role::Figure, true, &chart.title));

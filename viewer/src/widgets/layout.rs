@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use egui::text::{LayoutJob, TextWrapping};
-use egui::{Color32, FontId, Frame, Galley, Label, Margin, Response, RichText, ScrollArea, Sense, Ui, vec2};
+use egui::{
+    Align, Color32, FontId, Frame, Galley, Label, Layout, Margin, Rect, Response, RichText, ScrollArea,
+    Sense, Shape, Ui, UiBuilder, vec2,
+};
 use ptrace_analyzer::present::palette::{self, Color};
 use ptrace_analyzer::present::story::Fact;
 use ptrace_analyzer::present::text::printable;
@@ -28,9 +31,35 @@ pub fn side_page(ui: &mut Ui, name: &str, width: f32, content: impl FnOnce(&mut 
     panel.show(ui, |ui| page(ui, name, content));
 }
 
-/// Two columns, for a card each.
-pub fn side_by_side(ui: &mut Ui, name: impl egui::AsIdSalt, content: impl FnOnce(&mut [Ui; 2])) {
-    ui.push_id(name, |ui| ui.columns_const(content));
+/// Cards of equal height beside each other, each with its title and caption.
+pub fn cards<const N: usize>(ui: &mut Ui, headings: [(&str, &str); N], content: impl FnOnce(&mut [Ui; N])) {
+    let (room, frame) = (ui.available_rect_before_wrap(), surface(ui));
+    let margin = frame.total_margin();
+    let pitch = (room.width() + ui.spacing().item_spacing.x) / N as f32;
+    let size = vec2(pitch - ui.spacing().item_spacing.x, room.height().max(100.0));
+    let inner = |index: usize| {
+        Rect::from_min_size(room.min + vec2((pitch * index as f32).floor(), 0.0), size) - margin
+    };
+    // The frames lie behind the content, whose height is not known yet.
+    let background = ui.painter().add(Shape::Noop);
+    let mut insides: [Ui; N] = std::array::from_fn(|index| {
+        let (title, caption) = headings[index];
+
+        let mut inside = ui.new_child(
+            UiBuilder::new().id_salt(title).max_rect(inner(index)).layout(Layout::top_down(Align::Min)),
+        );
+        inside.spacing_mut().item_spacing = vec2(8.0, 5.0);
+        inside.heading(printable(title));
+        if !caption.is_empty() {
+            note(&mut inside, caption);
+        }
+        inside
+    });
+    content(&mut insides);
+    let bottom = insides.iter().map(|inside| inside.min_rect().bottom()).fold(room.top(), f32::max);
+    let frames = (0..N).map(|index| frame.paint(inner(index).with_max_y(bottom)));
+    ui.painter().set(background, Shape::Vec(frames.collect()));
+    ui.advance_cursor_after_rect(room.with_max_y(bottom + margin.bottom));
 }
 
 fn surface(ui: &Ui) -> Frame {
@@ -42,18 +71,10 @@ fn surface(ui: &Ui) -> Frame {
 }
 
 /// A titled box as wide as the room that it has. `caption` says how to read it, and may be empty.
-pub fn card<R>(ui: &mut Ui, title: &str, caption: &str, content: impl FnOnce(&mut Ui) -> R) -> R {
-    let filled = |ui: &mut Ui| {
-        ui.spacing_mut().item_spacing = vec2(8.0, 5.0);
-        ui.take_available_width();
-        ui.heading(printable(title));
-        if !caption.is_empty() {
-            note(ui, caption);
-        }
-        content(ui)
-    };
-    // Columns justify their content, which would stretch text and buttons.
-    ui.push_id(title, |ui| surface(ui).show(ui, |ui| ui.vertical(filled).inner).inner).inner
+pub fn card<R: Default>(ui: &mut Ui, title: &str, caption: &str, content: impl FnOnce(&mut Ui) -> R) -> R {
+    let mut result = R::default();
+    cards(ui, [(title, caption)], |[inside]| result = content(inside));
+    result
 }
 
 /// Small print.
@@ -62,8 +83,8 @@ pub fn note(ui: &mut Ui, text: &str) {
 }
 
 /// Wrapped text in a color of the palette.
-pub fn sentence(ui: &mut Ui, color: Color, text: &str) -> Response {
-    ui.add(Label::new(RichText::new(printable(text)).color(theme::color(ui, color))).wrap())
+pub fn sentence(ui: &mut Ui, color: Color, text: &str) {
+    ui.add(Label::new(RichText::new(printable(text)).color(theme::color(ui, color))).wrap());
 }
 
 /// A row of large figures, each above its name.
@@ -104,7 +125,7 @@ pub fn legend<'a>(ui: &mut Ui, entries: impl IntoIterator<Item = (&'a str, Color
                 ui.max_rect().width() - 20.0,
             );
             let (rect, _) = ui.allocate_exact_size(label.size() + vec2(19.0, 0.0), Sense::hover());
-            let swatch = egui::Rect::from_center_size(rect.left_center() + vec2(5.0, 0.0), vec2(10.0, 10.0));
+            let swatch = Rect::from_center_size(rect.left_center() + vec2(5.0, 0.0), vec2(10.0, 10.0));
             ui.painter().rect_filled(swatch, 2, theme::color(ui, color));
             ui.painter().galley(rect.min + vec2(15.0, 0.0), label, Color32::PLACEHOLDER);
         }
@@ -144,7 +165,7 @@ pub fn clickable(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) -> Resp
             content(ui);
         });
     };
-    let response = ui.scope_builder(egui::UiBuilder::new().sense(Sense::click()), framed).response;
+    let response = ui.scope_builder(UiBuilder::new().sense(Sense::click()), framed).response;
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Button, true, printable(name)));
     response.on_hover_cursor(egui::CursorIcon::PointingHand)
 }
@@ -153,7 +174,7 @@ pub fn clickable(ui: &mut Ui, name: &str, content: impl FnOnce(&mut Ui)) -> Resp
 pub fn centered(ui: &mut Ui, width: f32, content: impl FnOnce(&mut Ui)) {
     let room = ui.available_rect_before_wrap();
     let column = room.shrink2(vec2(((room.width() - width) / 2.0).max(0.0).floor(), 0.0));
-    ui.scope_builder(egui::UiBuilder::new().max_rect(column), content);
+    ui.scope_builder(UiBuilder::new().max_rect(column), content);
 }
 
 /// A sentence with a button at the right end. Returns whether that was clicked.
@@ -166,5 +187,5 @@ pub fn banner(ui: &mut Ui, color: Color, text: &str, button: &str) -> bool {
         });
         is_clicked
     };
-    ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), content).inner
+    ui.with_layout(Layout::right_to_left(Align::Min), content).inner
 }

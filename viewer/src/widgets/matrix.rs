@@ -89,7 +89,7 @@ pub fn matrix(
     painter.text(scale.right_bottom() + vec2(5.0, 0.0), Align2::LEFT_BOTTOM, "0", font.clone(), ink);
     for (row, column, traffic) in matrix.used_cells().filter(|_| size.x >= WIDTH_FOR_VALUES) {
         let value = traffic.value(metric);
-        let color = theme::color(ui, if value > 0.55 * largest { palette::SURFACE } else { palette::TEXT });
+        let color = theme::color(ui, if value > 0.65 * largest { palette::SURFACE } else { palette::TEXT });
         painter.text(
             cell(row, column).center(),
             Align2::CENTER_CENTER,

@@ -130,16 +130,20 @@ impl TableView {
         }
     }
 
-    /// Spare room is shared by all columns; what is lacking comes out of the text columns, down to a point.
+    /// Spare room is shared by all columns; what is lacking comes out of the widest texts, down to a point.
     fn widths(&self, room: f32) -> Vec<f32> {
         const NARROWEST_TEXT: f32 = 90.0;
-        let slack = |shape: &ColumnShape| {
-            if shape.is_numeric { 0.0 } else { (shape.natural_width - NARROWEST_TEXT).max(0.0) }
+        let capped = |cap: f32| {
+            self.shapes.iter().map(move |shape| {
+                if shape.is_numeric { shape.natural_width } else { shape.natural_width.min(cap) }
+            })
         };
-        let spare = room - 1.0 - self.shapes.iter().map(|shape| shape.natural_width).sum::<f32>();
-        let squeeze = (-spare / self.shapes.iter().map(slack).sum::<f32>().max(1.0)).clamp(0.0, 1.0);
-        let extra = spare.max(0.0) / self.shapes.len() as f32;
-        self.shapes.iter().map(|shape| shape.natural_width + extra - squeeze * slack(shape)).collect()
+        let mut cap = room;
+        while cap > NARROWEST_TEXT && capped(cap).sum::<f32>() > room - 1.0 {
+            cap -= 2.0;
+        }
+        let extra = (room - 1.0 - capped(cap).sum::<f32>()).max(0.0) / self.shapes.len() as f32;
+        capped(cap).map(|width| width + extra).collect()
     }
 
     fn header(&mut self, ui: &mut Ui, widths: &[f32]) {
@@ -202,10 +206,11 @@ impl TableView {
         let room = cell.width() - 2.0 * PADDING;
         let mut galley = one_line(ui, text, FONT_SIZE, color, f32::INFINITY);
         let is_cut = galley.size().x > room;
-        if is_cut {
-            // The middle goes, so that a site keeps its line number.
-            let letters = (text.chars().count() as f32 * room / galley.size().x) as usize;
-            galley = one_line(ui, &shortened(text, letters.saturating_sub(2)), FONT_SIZE, color, room);
+        let mut letters = text.chars().count();
+        // The middle goes, so that a site keeps its line number.
+        while galley.size().x > room && letters > 1 {
+            letters = ((letters as f32 * room / galley.size().x) as usize).clamp(1, letters - 1);
+            galley = one_line(ui, &shortened(text, letters), FONT_SIZE, color, f32::INFINITY);
         }
         let x = if self.shapes[column].is_numeric {
             cell.right() - PADDING - galley.size().x

@@ -5,7 +5,7 @@ use crate::present::palette::{self, Color};
 use crate::present::text::{markup, printable, shortened};
 
 /// A letter's mean width at the charts' font size, for leaving room.
-const LETTER_WIDTH: f64 = 6.6;
+const LETTER_WIDTH: f64 = 7.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Area {

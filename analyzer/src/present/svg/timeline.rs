@@ -28,8 +28,8 @@ impl Lanes<'_> {
         let rows = &self.picture.rows;
         let pitch = (480.0 / rows.len() as f64).clamp(12.0, 48.0).floor();
         let mut canvas = Canvas::new(width);
-        let top = canvas.legend(80.0, PARTS.into_iter().chain([("Critical path", palette::CRITICAL_PATH)]));
-        let area = Area { x: 80.0, y: top, width: width - 106.0, height: pitch * rows.len() as f64 };
+        let top = canvas.legend(70.0, PARTS.into_iter().chain([("Critical path", palette::CRITICAL_PATH)]));
+        let area = Area { x: 70.0, y: top, width: width - 96.0, height: pitch * rows.len() as f64 };
         let axis = Axis::exact("Time since MPI_Init", Format::Time, self.window.from_s, self.window.to_s);
         canvas.x_axis(area, &axis);
         let lane =
