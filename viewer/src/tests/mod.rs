@@ -79,7 +79,8 @@ impl Window {
     }
 
     fn click(&mut self, label: &str) {
-        self.harness.get_by_label(label).click();
+        // Where a word is both a tab and a heading, the tab comes first.
+        self.harness.get_all_by_label(label).next().unwrap().click();
         self.settle();
     }
 

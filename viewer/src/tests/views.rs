@@ -66,8 +66,7 @@ fn the_matrix_goes_by_bytes_count_and_host() {
     window.assert_shows("Matrix up to 10 KiB");
     window.click("By host");
     window.assert_shows("Matrix up to 10 KiB");
-    window.harness.get_by_role_and_label(egui::Role::Button, "Messages").click();
-    window.settle();
+    window.click("Messages");
     window.harness.get_by_label("Matrix up to 10");
 }
 

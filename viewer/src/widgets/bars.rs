@@ -54,11 +54,9 @@ pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option
         }
         let band = row.shrink(pitch * 0.1);
         for (from, to, color) in chart.pieces(bar) {
-            painter.rect_filled(
-                Rect::from_x_y_ranges(x_of(from)..=x_of(to), band),
-                0,
-                theme::color(ui, color),
-            );
+            // A histogram's rare classes are often the ones that matter.
+            let end = x_of(to).max(x_of(from) + if chart.parts.len() == 1 { 2.0 } else { 0.0 });
+            painter.rect_filled(Rect::from_x_y_ranges(x_of(from)..=end, band), 0, theme::color(ui, color));
         }
         if response.hover_pos().is_some_and(|pointer| row.min <= pointer.y && pointer.y < row.max) {
             let outline = Rect::from_x_y_ranges(span, band);
