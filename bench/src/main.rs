@@ -8,6 +8,7 @@ mod measure;
 mod reading;
 mod recording;
 mod scaling;
+mod viewer;
 
 use std::process::ExitCode;
 
@@ -18,6 +19,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("reading", reading::beside_otf2),
     ("size", reading::at_size),
     ("scaling", scaling::hundred_runs),
+    ("viewer", viewer::window),
 ];
 
 fn main() -> ExitCode {

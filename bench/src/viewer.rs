@@ -26,14 +26,27 @@ pub fn window() {
         analyzed(name, ranks, calls);
         let what = format!("{calls:.0e} calls on {ranks} ranks");
         for view in ["overview", "timeline"] {
-            let shot = |trace| [&screen[..], &[viewer, trace, "--view", view, "--screenshot", "shot.png"]].concat();
+            let shot =
+                |trace| [&screen[..], &[viewer, trace, "--view", view, "--screenshot", "shot.png"]].concat();
             let time = |trace| seconds(&mut scratch.command(&shot(trace)));
             let [tiny, large] = interleaved(3, [&mut || time("tiny"), &mut || time(name)]);
             let detail = format!("later than a tiny trace's {tiny:.2} s");
             at_most(&format!("{what}: first {view}"), large - tiny, 0.5, "s", &detail);
-            at_most(&format!("{what}: {view} memory"), with_peak_memory(&scratch, &shot(name)).1, 500.0, "MB", "");
+            at_most(
+                &format!("{what}: {view} memory"),
+                with_peak_memory(&scratch, &shot(name)).1,
+                500.0,
+                "MB",
+                "",
+            );
         }
         let ticks = run(scratch.command(&screen).args(["sh", "-c", IDLE_TICKS, viewer, name])).success();
-        at_most(&format!("{what}: CPU in 5 idle seconds"), ticks.trim().parse::<f64>().unwrap() / 100.0, 0.0, "s", "");
+        at_most(
+            &format!("{what}: CPU in 5 idle seconds"),
+            ticks.trim().parse::<f64>().unwrap() / 100.0,
+            0.0,
+            "s",
+            "",
+        );
     }
 }

@@ -26,7 +26,10 @@ fn a_part_of_the_run_is_summarized_and_exported() {
     assert_eq!(rows(&summary["ranks"]).len(), 2);
     run(scratch.tool(&["export", "trace", "--format", "csv", "-o", "tables"]).args(part)).success();
     let ranks = fs::read_to_string(scratch.path("tables/ranks.csv")).unwrap();
-    assert_eq!(ranks.lines().map(|line| line.split(',').next().unwrap()).collect::<Vec<_>>(), ["rank", "1", "3"]);
+    assert_eq!(
+        ranks.lines().map(|line| line.split(',').next().unwrap()).collect::<Vec<_>>(),
+        ["rank", "1", "3"]
+    );
     run(scratch.tool(&["report", "trace"]).args(part)).success();
     assert!(fs::read_to_string(scratch.path("report.html")).unwrap().contains("ranks 1, 3 of 4 ranks"));
     assert!(refusal(&scratch, &["summary", "trace", "--ranks", "4"]).contains("no rank 4"));
@@ -68,6 +71,11 @@ fn the_threshold_sets_the_exit_status() {
         let launch = Mpi::open_mpi().launch(1, &["/usr/bin/python3", "-c", &script]);
         run(scratch.tool(&["-o", name, "--no-summary"]).args(launch)).success();
     }
-    let status = |before, after| run(&mut scratch.tool(&["compare", before, after, "--threshold", "10%"])).status.code();
-    assert_eq!([status("quick", "slow"), status("slow", "quick"), status("slow", "slow")], [1, 0, 0].map(Some));
+    let status = |before, after| {
+        run(&mut scratch.tool(&["compare", before, after, "--threshold", "10%"])).status.code()
+    };
+    assert_eq!(
+        [status("quick", "slow"), status("slow", "quick"), status("slow", "slow")],
+        [1, 0, 0].map(Some)
+    );
 }

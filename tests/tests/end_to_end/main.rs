@@ -1,11 +1,13 @@
 //! Runs the built `ptrace-run` on real MPIs. Several tests time planted delays, so run them one at a
 //! time: `cargo test -p ptrace-tests -- --test-threads=1`.
 
+mod commands;
 mod endings;
 mod hardships;
 mod hosts;
 mod languages;
 mod launching;
+mod report;
 mod sweep;
 mod traffic;
 mod waits;
