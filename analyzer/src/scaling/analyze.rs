@@ -11,6 +11,8 @@ use super::{Options, Scaling, Series, Setting, Unit, isoefficiency, trend, warni
 
 /// `study` has at least one run.
 pub fn analyze(mut study: Measurements, options: &Options) -> Scaling {
+    let profiles = study.runs.iter().filter_map(|run| run.profile.as_ref());
+    let machine = profiles.max_by_key(|profile| profile.ranks).and_then(|profile| profile.machine.clone());
     let Arrangement { unit, weak, series } = arrange(&mut study, options.weak);
     let in_seconds = study.quantity == Quantity::Seconds;
     let mut series: Vec<Series> = (series.iter())
@@ -28,6 +30,7 @@ pub fn analyze(mut study: Measurements, options: &Options) -> Scaling {
     Scaling {
         title: study.title,
         timed: study.timed,
+        machine,
         weak,
         unit,
         target_efficiency: options.target_efficiency,
@@ -49,7 +52,12 @@ fn one_series(raw: &RawSeries, baseline: Baseline, options: &Options) -> Series 
         label: Setting::label(&raw.settings),
         settings: raw.settings.clone(),
         baseline_ranks: baseline.ranks,
-        trend: trend::read(baseline, &samples, laws.fits()),
+        trend: trend::read(
+            baseline,
+            &samples,
+            laws.fits(),
+            points.iter().any(|point| point.oversubscribed == Some(true)),
+        ),
         amdahl: laws.amdahl(),
         gustafson: laws.gustafson(),
         speedup_limit: laws.speedup_limit(),

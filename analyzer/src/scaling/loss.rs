@@ -45,6 +45,7 @@ impl Account {
                 let sum = stretches.entry(place.clone()).or_default();
                 sum.time_s += weight * cost.time_s;
                 sum.waiting_caused_s += weight * cost.waiting_caused_s;
+                sum.unevenness_s += weight * cost.unevenness_s;
                 sum.serial_loss_s += weight * cost.serial_loss_s;
             }
             for (place, time_s) in &run.calls {
@@ -168,7 +169,12 @@ impl Comparison<'_> {
         let largest =
             (0..parts.len()).max_by(|&one, &other| parts[one].total_cmp(&parts[other])).unwrap_or(0);
         let (name, share) = (Loss::PARTS[largest], percent(parts[largest] / lost));
-        let before = |figure| self.grown(figure).first().map(|(place, _)| format!("before {place}"));
+        // A place that accounts for little of the part would send the reader the wrong way.
+        let before = |figure| {
+            let most =
+                self.grown(figure).into_iter().next().filter(|(_, growth)| *growth >= 0.1 * parts[largest]);
+            most.map(|(place, _)| format!("before {place}"))
+        };
         let place = match (name, loss.serial_sites.first()) {
             ("serial code", Some(site)) if site.lost_s >= 0.75 * loss.serial_code_s => {
                 return format!(
@@ -178,7 +184,8 @@ impl Comparison<'_> {
                 );
             }
             ("serial code", site) => site.map(|site| format!("before {}", site.place)),
-            ("imbalance" | "serialization", _) => before(|cost| cost.waiting_caused_s - cost.serial_loss_s),
+            ("imbalance" | "serialization", _) => before(|cost| cost.waiting_caused_s - cost.serial_loss_s)
+                .or_else(|| before(|cost| cost.unevenness_s - cost.serial_loss_s)),
             ("extra work", _) => before(|cost| cost.time_s),
             _ => self.worst_calls().first().map(|call| format!("in {}", call.place)),
         };

@@ -1,11 +1,13 @@
 //! A point's figures against the baseline: speedup, efficiency and the serial fractions that they imply.
 
 use super::arrange::RawPoint;
-use super::fit::{Sample, mean};
+use super::fit::{Sample, mean_if_known};
 use super::{CurvePoint, Point, Range, Unit};
 
 /// Repeats whose standard deviation exceeds this share of their median are noisy.
 pub const NOISY: f64 = 0.05;
+/// Ranks that wait for a core for more than this share of the time do not have it to themselves.
+pub const DISTURBED: f64 = 0.1;
 /// An efficiency has to exceed this to be more than timing noise.
 const SUPERLINEAR: f64 = 1.02;
 
@@ -67,11 +69,12 @@ impl Baseline {
         };
         let beyond = sample.ranks > self.ranks;
         let profiles = raw.median_profiles().unwrap_or_default();
-        let cpu: Option<Vec<f64>> = profiles.iter().map(|profile| profile.cpu_percent).collect();
+        let starved_share = mean_if_known(profiles.iter().map(|profile| profile.starved_share));
         let crowded = raw.runs.iter().filter_map(|run| {
             let host = run.profile.as_ref()?.busiest_host?;
             Some(host.ranks.saturating_mul(run.threads.unwrap_or(1)) > host.cores)
         });
+        let oversubscribed = crowded.max();
         Point {
             ranks: sample.ranks,
             repeats: sample.repeats(),
@@ -87,8 +90,9 @@ impl Baseline {
             karp_flatt_range: range_of(Self::karp_flatt).filter(|_| beyond),
             gustafson_fraction: (beyond && self.weak).then(|| self.gustafson_fraction(p, time)),
             gustafson_fraction_range: range_of(Self::gustafson_fraction).filter(|_| beyond && self.weak),
-            cpu_percent: cpu.filter(|all| !all.is_empty()).map(|all| mean(all.into_iter())),
-            oversubscribed: crowded.max(),
+            cpu_percent: mean_if_known(profiles.iter().map(|profile| profile.cpu_percent)),
+            oversubscribed,
+            disturbed: starved_share.map(|share| share > DISTURBED && oversubscribed != Some(true)),
             noisy: sample.stdev().is_some_and(|stdev| stdev > NOISY * time),
             superlinear: self.efficiency(p, time) > SUPERLINEAR,
             loss: None,

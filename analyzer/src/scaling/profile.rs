@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::Place;
-use super::fit::mean;
+use super::fit::mean_if_known;
 use crate::model::Role;
-use crate::summary::{Efficiency, Stretch, Summary};
+use crate::present::units::counted;
+use crate::summary::{Efficiency, RankSummary, RunFacts, Stretch, Summary};
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -16,6 +17,10 @@ pub struct Profile {
     pub efficiency: Efficiency,
     pub cpu_percent: Option<f64>,
     pub tracer_share: Option<f64>,
+    /// The share of the ranks' time in which they were ready to run but had no core.
+    pub starved_share: Option<f64>,
+    /// The hosts and the MPI, in a few words; None if nothing is known of them.
+    pub machine: Option<String>,
     /// The host with the most ranks per core; None where the cores are unknown.
     pub busiest_host: Option<HostLoad>,
     pub stretches: BTreeMap<Place, StretchCost>,
@@ -35,6 +40,8 @@ pub struct HostLoad {
 pub struct StretchCost {
     pub time_s: f64,
     pub waiting_caused_s: f64,
+    /// How far the ranks fall short of the one that takes longest.
+    pub unevenness_s: f64,
     /// How long the other ranks idle because one rank runs it alone.
     pub serial_loss_s: f64,
 }
@@ -42,7 +49,8 @@ pub struct StretchCost {
 impl Profile {
     pub fn new(trace: PathBuf, summary: &Summary) -> Self {
         let ranks = summary.ranks.len() as u32;
-        let cpu: Option<Vec<f64>> = summary.ranks.iter().map(|rank| rank.cpu_percent).collect();
+        let over_ranks =
+            |figure: fn(&RankSummary) -> Option<f64>| mean_if_known(summary.ranks.iter().map(figure));
         let mut stretches: BTreeMap<Place, StretchCost> = BTreeMap::new();
         for stretch in &summary.stretches {
             let place =
@@ -50,6 +58,7 @@ impl Profile {
             let cost = stretches.entry(place).or_default();
             cost.time_s += stretch.time_s;
             cost.waiting_caused_s += stretch.caused_wait_s;
+            cost.unevenness_s += f64::from(ranks) * stretch.spread.max_s - stretch.time_s;
             cost.serial_loss_s += serial_loss(stretch, ranks);
         }
         let mut calls: BTreeMap<Place, f64> = BTreeMap::new();
@@ -64,8 +73,10 @@ impl Profile {
             ranks,
             elapsed_s: summary.elapsed_s,
             efficiency: summary.efficiency,
-            cpu_percent: cpu.filter(|all| !all.is_empty()).map(|all| mean(all.into_iter())),
+            cpu_percent: over_ranks(|rank| rank.cpu_percent),
             tracer_share: summary.trust.overhead_fraction,
+            starved_share: over_ranks(|rank| rank.runnable_s).map(|starved_s| starved_s / summary.elapsed_s),
+            machine: machine(&summary.run),
             busiest_host: busiest_host(summary),
             stretches,
             calls,
@@ -82,6 +93,24 @@ fn serial_loss(stretch: &Stretch, ranks: u32) -> f64 {
     let idle = others * longest - rest;
     let others_wait = stretch.caused_wait_s >= 0.5 * idle;
     if one_rank_runs_it && others_wait { idle.min(stretch.caused_wait_s) } else { 0.0 }
+}
+
+fn machine(run: &RunFacts) -> Option<String> {
+    let hosts = run.hosts.first().and_then(|host| {
+        let (hosts, cores) =
+            (counted(run.hosts.len() as u64, "host"), host.physical_cores.or(host.logical_cores)?);
+        let model = host.cpu_model.as_ref().map_or(String::new(), |model| format!(" ({model})"));
+        let alike = run
+            .hosts
+            .iter()
+            .all(|other| (&other.cpu_model, other.logical_cores) == (&host.cpu_model, host.logical_cores));
+        Some(if alike {
+            format!("{hosts} of {}{model}", counted(cores.into(), "core"))
+        } else {
+            format!("{hosts} of several kinds")
+        })
+    });
+    hosts.into_iter().chain(run.mpi_library.clone()).reduce(|hosts, mpi| format!("{hosts}, with {mpi}"))
 }
 
 fn busiest_host(summary: &Summary) -> Option<HostLoad> {

@@ -6,6 +6,7 @@ use super::*;
 use crate::analysis::summarize;
 use crate::builder::{Script, TraceBuilder, ms};
 use crate::present::terminal::Style;
+use crate::summary::Summary;
 
 #[track_caller]
 fn assert_near(got: f64, expected: f64) {
@@ -29,8 +30,12 @@ fn table_of(counts: &[u32], time: impl Fn(f64) -> f64) -> String {
 }
 
 fn of_traces(traces: impl IntoIterator<Item = TraceBuilder>, options: &Options) -> Series {
-    let run = |builder: TraceBuilder| {
-        let profile = Profile::new(PathBuf::new(), &summarize(&builder.build()).unwrap());
+    of_summaries(traces.into_iter().map(|builder| summarize(&builder.build()).unwrap()), options)
+}
+
+fn of_summaries(summaries: impl IntoIterator<Item = Summary>, options: &Options) -> Series {
+    let run = |summary: Summary| {
+        let profile = Profile::new(PathBuf::new(), &summary);
         Measurement {
             ranks: profile.ranks,
             threads: None,
@@ -39,7 +44,7 @@ fn of_traces(traces: impl IntoIterator<Item = TraceBuilder>, options: &Options) 
             profile: Some(profile),
         }
     };
-    let runs = traces.into_iter().map(run).collect();
+    let runs = summaries.into_iter().map(run).collect();
     analyze::analyze(Measurements { runs, ..Measurements::default() }, options).series.remove(0)
 }
 
@@ -279,15 +284,25 @@ fn more_ranks_than_cores_are_flagged() {
         let mut trace = program(p, |_, r| r.compute(ms(10)).barrier()).build();
         trace.run.hosts[0].logical_cores = Some(64);
         trace.run.ranks.iter_mut().for_each(|rank| rank.affinity = vec![0, 1]);
-        let profile = Some(Profile::new(PathBuf::new(), &summarize(&trace).unwrap()));
-        Measurement { ranks: p, threads: None, settings: vec![], value: 0.01, profile }
+        summarize(&trace).unwrap()
     };
-    let study = Measurements { runs: [1, 2, 3].map(run).into(), ..Measurements::default() };
-    let series = &analyze::analyze(study, &Options::default()).series[0];
+    let series = of_summaries([1, 2, 3].map(run), &Options::default());
     assert_eq!(
         Vec::from_iter(series.points.iter().map(|point| point.oversubscribed)),
         [false, false, true].map(Some)
     );
     assert_eq!(series.explained_ranks, Some(2));
     assert!(series.warnings[0].message.starts_with("Oversubscribed at 3 ranks: a host had only 2 cores"));
+}
+
+#[test]
+fn ranks_kept_from_their_cores_are_flagged() {
+    let run = |(p, runnable_s): (u32, f64)| {
+        let mut summary = summarize(&program(p, |_, r| r.compute(ms(100)).barrier()).build()).unwrap();
+        summary.ranks.iter_mut().for_each(|rank| rank.runnable_s = Some(runnable_s));
+        summary
+    };
+    let series = of_summaries([(1, 0.002), (2, 0.04)].map(run), &Options::default());
+    assert_eq!([series.points[0].disturbed, series.points[1].disturbed], [Some(false), Some(true)]);
+    assert_eq!(kinds(&series)[0], WarningKind::Disturbed);
 }

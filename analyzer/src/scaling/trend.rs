@@ -12,7 +12,7 @@ const LEAST_NOISE: f64 = 0.015;
 /// Fractions this close to each other, relatively, are the same to a reader.
 const SAME: f64 = 0.07;
 
-pub fn read(baseline: Baseline, samples: &[Sample], fits: &Fits) -> Trend {
+pub fn read(baseline: Baseline, samples: &[Sample], fits: &Fits, is_oversubscribed: bool) -> Trend {
     // How the points scatter around a law that holds is noise too.
     let law = fits.law.as_ref().filter(|law| law.holds());
     let least_noise = law.map_or(0.0, |law| law.fit.error).max(LEAST_NOISE);
@@ -46,7 +46,12 @@ pub fn read(baseline: Baseline, samples: &[Sample], fits: &Fits) -> Trend {
             "goes up and down: look for work that divides unevenly, or for a change of placement."
         }
     };
-    let caution = if samples.len() == 3 { " That rests on two values only." } else { "" };
+    let caution = match samples.len() {
+        ..=2 => "",
+        _ if is_oversubscribed => " Oversubscribed points distort it.",
+        3 => " That rests on two values only.",
+        _ => "",
+    };
     Trend { direction, reading: format!("{name} {reading}{caution}") }
 }
 

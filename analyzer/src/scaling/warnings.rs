@@ -1,7 +1,7 @@
 //! What a reader must know before trusting a series. Each warning says what to do about it.
 
 use super::arrange::RawSeries;
-use super::point::{Baseline, NOISY};
+use super::point::{Baseline, DISTURBED, NOISY};
 use super::{Point, Series, Warning, WarningKind};
 use crate::present::text::ranges;
 use crate::present::units::{counted, percent};
@@ -34,6 +34,14 @@ pub fn of(series: &Series, raw: &RawSeries, baseline: Baseline) -> Vec<Warning> 
         )
     });
     warn(WarningKind::Oversubscribed, oversubscribed);
+    let disturbed = at(|point| point.disturbed == Some(true)).map(|counts| {
+        format!(
+            "Disturbed at {counts}: other processes or threads kept the ranks from their cores for over {} of the \
+             time. Measure on a machine that is otherwise idle.",
+            percent(DISTURBED)
+        )
+    });
+    warn(WarningKind::Disturbed, disturbed);
     let noisy = at(|point| point.noisy).map(|counts| {
         format!(
             "Noisy at {counts}: the repeats scatter by more than {}. Measure on a quiet machine, or more often \
@@ -95,7 +103,7 @@ fn other_kind(series: &Series, baseline: Baseline) -> Option<String> {
         })
     } else {
         let never_gains = series.points.iter().all(|point| point.speedup < 1.1);
-        (never_gains && growth >= 2.0 && last.oversubscribed != Some(true)).then(|| {
+        (never_gains && growth >= 2.0 && last.oversubscribed != Some(true) && last.disturbed != Some(true)).then(|| {
             "The time does not fall. If the problem grew with the count, this is a weak study: add --weak.".into()
         })
     }

@@ -10,7 +10,7 @@ mod tests;
 pub use law::{LawFit, Outcome};
 pub use least_squares::{Fit, Term};
 pub use overhead::OverheadFit;
-pub use sample::{Sample, mean, middle};
+pub use sample::{Sample, mean, mean_if_known, middle};
 
 use super::{Model, Range};
 

@@ -71,3 +71,8 @@ pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = values.len() as f64;
     values.sum::<f64>() / count
 }
+
+/// None unless there are values and all are known.
+pub fn mean_if_known(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    values.collect::<Option<Vec<f64>>>().filter(|all| !all.is_empty()).map(|all| mean(all.into_iter()))
+}

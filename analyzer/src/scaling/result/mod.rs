@@ -19,6 +19,8 @@ pub struct Scaling {
     pub title: String,
     /// What the times measure, as a sentence.
     pub timed: String,
+    /// The hosts and the MPI of the largest traced run.
+    pub machine: Option<String>,
     /// Whether the problem grows with the count.
     pub weak: bool,
     pub unit: Unit,
@@ -149,6 +151,8 @@ pub struct Point {
     /// The mean over ranks; 100 is one busy core.
     pub cpu_percent: Option<f64>,
     pub oversubscribed: Option<bool>,
+    /// The ranks had cores enough, but something else kept them from running.
+    pub disturbed: Option<bool>,
     pub noisy: bool,
     pub superlinear: bool,
     pub loss: Option<Loss>,
@@ -194,6 +198,7 @@ impl Warning {
 #[serde(rename_all = "snake_case")]
 pub enum WarningKind {
     Oversubscribed,
+    Disturbed,
     Noisy,
     Superlinear,
     TooFewPoints,

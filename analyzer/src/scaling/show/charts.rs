@@ -124,7 +124,7 @@ impl Figure {
             measured.iter_mut().filter(|_| !laws.is_empty()).for_each(|line| line.mark = Mark::Dots);
             lines.extend(laws);
         }
-        lines.extend(measured.into_iter().chain(predicted));
+        lines.extend(measured.into_iter().chain(self.oversubscribed(scaling, series)).chain(predicted));
         let (name, title, format) = match (self, scaling.weak) {
             (Self::Speedup, false) => ("speedup", "Speedup", Format::Number),
             (Self::Speedup, true) => ("speedup", "Scaled speedup", Format::Number),
@@ -173,6 +173,21 @@ impl Figure {
             Self::Fraction => (point.karp_flatt?, point.karp_flatt_range),
         };
         Some(self.dot(scaling, &series.label, point.ranks, value, range))
+    }
+
+    /// Drawn over the measured dots, so that a chart carries its own warning into a paper.
+    fn oversubscribed(self, scaling: &Scaling, series: &[Series]) -> Option<svg::Series> {
+        let all = series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)));
+        let crowded = all.filter(|(_, point)| point.oversubscribed == Some(true));
+        let dots = crowded.filter_map(|(series, point)| self.measured(scaling, series, point));
+        let points: Vec<_> = dots.map(|dot| svg::Point { range: None, ..dot }).collect();
+        let line = svg::Series {
+            name: "Oversubscribed".into(),
+            color: palette::series(7),
+            mark: Mark::Dots,
+            points,
+        };
+        Some(line).filter(|line| !line.points.is_empty())
     }
 
     fn predicted(self, scaling: &Scaling, series: &Series) -> Option<svg::Series> {

@@ -147,6 +147,7 @@ fn graded(efficiency: Option<f64>, caption: String) -> Tile {
 
 fn tiles(scaling: &Scaling, series: &Series) -> Vec<Tile> {
     let [_, .., last] = &series.points[..] else { return Vec::new() };
+    let last = series.points.iter().find(|point| Some(point.ranks) == series.explained_ranks).unwrap_or(last);
     let plain = |value: String, caption: String| Tile { value, caption, grade: "" };
     let at = scaling.unit.count(last.ranks);
     let (law, name) =

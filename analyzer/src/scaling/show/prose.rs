@@ -18,7 +18,9 @@ pub fn basis(scaling: &Scaling) -> String {
     };
     let is_repeated = scaling.series.iter().flat_map(|series| &series.points).any(|point| point.repeats > 1);
     let median = if is_repeated { " A point is the median of its runs." } else { "" };
-    format!("{}{median} {baseline}", scaling.timed)
+    let machine =
+        scaling.machine.as_ref().map_or(String::new(), |machine| format!(" The largest run had {machine}."));
+    format!("{}{median} {baseline}{machine}", scaling.timed)
 }
 
 /// What the fits say of a series. Nothing where it has one point.

@@ -92,6 +92,7 @@ fn high(range: Option<Range>, cell: fn(f64) -> Cell) -> Cell {
 fn flags(point: &Point) -> Cell {
     let flags = [
         (point.oversubscribed == Some(true), "oversubscribed"),
+        (point.disturbed == Some(true), "disturbed"),
         (point.noisy, "noisy"),
         (point.superlinear, "superlinear"),
     ];
