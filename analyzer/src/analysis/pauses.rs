@@ -12,9 +12,9 @@ impl Pauses {
     /// To be told of each of the rank's calls, before the gap that leads to it is asked about.
     #[inline]
     pub fn note(&mut self, call: &Call, ops: &[Op]) {
-        match ops.last() {
-            Some(Op::Pause) => self.span = Some((call.leave, Nanos(i64::MAX))),
-            Some(Op::Resume) => self.span = self.span.map(|(start, end)| (start, end.min(call.enter))),
+        match &mut self.span {
+            Some((_, end)) if ops.contains(&Op::Resume) => *end = call.enter.min(*end),
+            span if matches!(ops, [Op::Pause]) => *span = Some((call.leave, Nanos(i64::MAX))),
             _ => {}
         }
     }
