@@ -5,6 +5,7 @@
 
 mod generate;
 mod measure;
+mod predictions;
 mod reading;
 mod recording;
 mod scaling;
@@ -20,6 +21,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("size", reading::at_size),
     ("scaling", scaling::hundred_runs),
     ("viewer", viewer::window),
+    ("fixes", predictions::fixes),
 ];
 
 fn main() -> ExitCode {

@@ -9,5 +9,6 @@ mod languages;
 mod launching;
 mod report;
 mod sweep;
+mod findings;
 mod traffic;
 mod waits;
