@@ -16,6 +16,9 @@ use crate::summary::{Finding, FindingKind, RankSummary};
 /// Ranks whose slowdowns round to the same step share one change of the replay.
 const SLOWDOWN_STEPS: f64 = 50.0;
 
+/// Beyond this share of the run in the run queue, calls too are slow for want of a core.
+const STARVED: f64 = 0.2;
+
 /// More ranks than the cores that they may use.
 struct Crowd {
     ranks: Vec<Rank>,
@@ -25,7 +28,7 @@ struct Crowd {
 /// Whether ranks took cores from each other for a good part of the run.
 pub fn are_crowded(facts: &Facts) -> bool {
     most_starved(facts).is_some_and(|(rank, queued_s)| {
-        queued_s >= 0.2 * facts.summary.elapsed_s && crowd_around(facts, rank).is_some()
+        queued_s >= STARVED * facts.summary.elapsed_s && crowd_around(facts, rank).is_some()
     })
 }
 
@@ -51,7 +54,7 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
         .collect();
     let calls = facts.sites(|site| !matches!(site.role, Role::Io | Role::Init | Role::Finalize));
     let queued = (queued_s / facts.summary.elapsed_s).min(1.0);
-    let in_calls_s = if are_crowded(facts) { queued * critical_time(&calls) } else { 0.0 };
+    let in_calls_s = if queued >= STARVED { queued * critical_time(&calls) } else { 0.0 };
     if in_calls_s > 0.0 {
         changes.push(Change::ScaleCalls { sites: ids(&calls), factor: 1.0 - queued });
     }

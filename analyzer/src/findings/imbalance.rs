@@ -37,6 +37,26 @@ fn origin(facts: &Facts, piece: &Work) -> (Shape, Option<Rank>) {
 }
 
 fn candidate(facts: &Facts, problem: &[Work]) -> Candidate {
+    let stretches: Vec<_> = problem.iter().flat_map(|piece| &piece.stretches).map(|&(site, _)| site).collect();
+    // A master would take its share between requests, which the others feel as having less to do.
+    let remedy = if problem[0].shape == Shape::Steady && idle_rank(facts, &problem[0]).is_some() {
+        let factor = facts.rank_count() / (facts.rank_count() - 1.0);
+        Change::Faster { sites: Some(stretches.clone()), ranks: None, factor }
+    } else {
+        Change::BalanceStretches(stretches.clone())
+    };
+    Candidate { stretches, ..Candidate::new(describe(facts, problem), remedy) }
+}
+
+/// The one rank that has next to no work, where the others share this work evenly.
+fn idle_rank(facts: &Facts, work: &Work) -> Option<Rank> {
+    let (spread, mean_s, ranks) = (work.lead().spread, work.mean_s(), facts.rank_count());
+    let others_are_even = spread.max_s <= 1.1 * mean_s * ranks / (ranks - 1.0);
+    (others_are_even && facts.rank(spread.min_rank)?.compute_s? < 0.05 * mean_s).then_some(spread.min_rank)
+}
+
+/// The finding for pieces of work that have one origin, the worst first.
+pub fn describe(facts: &Facts, problem: &[Work]) -> Finding {
     let worst = &problem[0];
     let waited_s = worst.sum(|stretch| stretch.caused_wait_s);
     let passed_on = worst.sum(|stretch| stretch.passed_on_s) / waited_s;
@@ -58,9 +78,7 @@ fn candidate(facts: &Facts, problem: &[Work]) -> Candidate {
         finding.evidence +=
             &format!(" The gain includes {} of waiting from the work before {places}.", time(rest_s));
     }
-    let stretches: Vec<_> =
-        problem.iter().flat_map(|piece| &piece.stretches).map(|&(site, _)| site).collect();
-    Candidate { stretches: stretches.clone(), ..Candidate::new(finding, Change::BalanceStretches(stretches)) }
+    finding
 }
 
 fn at(facts: &Facts, kind: FindingKind, title: &str, work: &Work) -> Finding {
@@ -105,16 +123,8 @@ fn steady(facts: &Facts, work: &Work) -> Finding {
         time(mean_s),
         facts.place(work.site())
     );
-    let others_are_even = spread.max_s <= 1.1 * mean_s * ranks / (ranks - 1.0);
-    let has_idle_rank = facts
-        .rank(spread.min_rank)
-        .and_then(|rank| rank.compute_s)
-        .is_some_and(|compute_s| compute_s < 0.05 * mean_s);
-    let advice = if has_idle_rank && others_are_even {
-        format!(
-            "Rank {} takes no share of the work. Give it one, or start one more rank to use its core.",
-            spread.min_rank
-        )
+    let advice = if let Some(idle) = idle_rank(facts, work) {
+        format!("Rank {idle} takes no share of the work. Give it one, or start one more rank to use its core.")
     } else if work.sum(|stretch| stretch.count as f64) <= 2.0 * ranks {
         "Spread that work more evenly: deal the tasks out cyclically or on demand, or size each rank's share \
          by its cost."

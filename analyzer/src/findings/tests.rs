@@ -133,7 +133,8 @@ fn a_chain_is_blamed_on_its_head() {
         })
         .each_rank(|_, r| r.compute(ms(100)).at("end.c:1").allreduce())
         .build();
-    only(&trace, WaitChain, "head.c:1", ms(500));
+    // The head keeps 100 ms of its 600, and the others do their shares once they have its message.
+    only(&trace, WaitChain, "head.c:1", ms(400));
 }
 
 #[test]

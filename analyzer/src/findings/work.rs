@@ -63,12 +63,9 @@ pub fn uneven<'a>(facts: &Facts<'a>) -> Vec<Work<'a>> {
     while !left.is_empty() {
         let first = left.remove(0);
         let mut stretches = vec![first];
-        let serial = is_serial(facts, first.1);
-        let mut absent = if serial { 0.0 } else { facts.rank_count() - f64::from(first.1.spread.ranks) };
+        let mut absent = facts.rank_count() - f64::from(first.1.spread.ranks);
         left.retain(|&(site, other)| {
-            let joins = f64::from(other.spread.ranks) <= absent
-                && is_counterpart(first.1, other)
-                && !is_serial(facts, other);
+            let joins = f64::from(other.spread.ranks) <= absent && is_counterpart(facts, first.1, other);
             if joins {
                 absent -= f64::from(other.spread.ranks);
                 stretches.push((site, other));
@@ -77,7 +74,7 @@ pub fn uneven<'a>(facts: &Facts<'a>) -> Vec<Work<'a>> {
         });
         stretches.sort_by(|a, b| b.1.spread.max_s.total_cmp(&a.1.spread.max_s));
         let mut work = Work { stretches, shape: Shape::Serial };
-        if !serial {
+        if work.stretches.len() > 1 || !is_serial(facts, first.1) {
             let steady_s = work.lead().spread.max_s - work.mean_s();
             work.shape = if steady_s >= work.excess_s() / 2.0 { Shape::Steady } else { Shape::Moving };
         }
@@ -103,9 +100,13 @@ fn is_serial(facts: &Facts, stretch: &Stretch) -> bool {
     let (busiest_s, others) = (stretch.spread.max_s, facts.rank_count() - 1.0);
     let others_mean_s = (stretch.time_s - busiest_s) / others;
     let alone = others_mean_s <= 0.1 * busiest_s && stretch.time_s <= 1.5 * busiest_s;
-    alone && stretch.caused_wait_s >= 0.8 * others * busiest_s
+    alone && stretch.caused_wait_s >= 0.6 * others * busiest_s
 }
 
-fn is_counterpart(one: &Stretch, other: &Stretch) -> bool {
-    one.function == other.function || one.caller == other.caller
+fn is_counterpart(facts: &Facts, one: &Stretch, other: &Stretch) -> bool {
+    if is_serial(facts, one) || is_serial(facts, other) {
+        one.function == other.function && other.spread.max_s >= 0.1 * one.spread.max_s
+    } else {
+        one.function == other.function || one.caller == other.caller
+    }
 }

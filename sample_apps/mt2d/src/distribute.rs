@@ -4,7 +4,7 @@ use std::iter;
 
 use clap::ValueEnum;
 use mpi::Rank;
-use mpi::topology::SimpleCommunicator;
+use mpi::topology::{Process, SimpleCommunicator};
 use mpi::traits::{Communicator, Destination, Source};
 
 use crate::exchange::{self, ROOT};
@@ -27,20 +27,26 @@ const NO_TASK: usize = usize::MAX;
 /// Solves every task somewhere. The root gets the responses by task and station, the others none.
 pub fn solve(world: &SimpleCommunicator, model: &Model, distribution: Distribution) -> Vec<Response> {
     let (tasks, ranks) = (model.tasks.len(), world.size() as usize);
+    let (rank, root) = (world.rank(), world.process_at_rank(ROOT));
     let on_demand = distribution == Distribution::MasterWorker && ranks > 1;
     let owners: Vec<Rank> = match distribution {
-        _ if on_demand && world.rank() == ROOT => serve_tasks(world, tasks),
+        _ if on_demand && rank == ROOT => serve_tasks(world, tasks),
         _ if on_demand => Vec::new(),
         Distribution::Cyclic => (0..tasks).map(|task| (task % ranks) as Rank).collect(),
         _ => (0..tasks).map(|task| (task * ranks / tasks) as Rank).collect(),
     };
-    let own_tasks: &mut dyn Iterator<Item = usize> = if on_demand && world.rank() != ROOT {
-        &mut iter::from_fn(|| request_task(world))
+    let own_tasks: &mut dyn Iterator<Item = usize> = if on_demand && rank != ROOT {
+        &mut iter::from_fn(|| request_task(&root))
     } else {
-        &mut (0..tasks).filter(|&task| owners[task] == world.rank())
+        &mut (0..tasks).filter(|&task| owners[task] == rank)
     };
     let own: Vec<Response> = own_tasks.flat_map(|task| response::solve(model, model.tasks[task])).collect();
-    exchange::gather(world, &own, &owners, model.stations.len())
+    if rank == ROOT {
+        exchange::collect(&root, &own, &owners, ranks, model.stations.len())
+    } else {
+        exchange::hand_in(&root, &own);
+        Vec::new()
+    }
 }
 
 /// Answers requests until every worker has been told that no task is left; returns who got each task.
@@ -56,8 +62,7 @@ fn serve_tasks(world: &SimpleCommunicator, tasks: usize) -> Vec<Rank> {
     owners
 }
 
-fn request_task(world: &SimpleCommunicator) -> Option<usize> {
-    let master = world.process_at_rank(ROOT);
+fn request_task(master: &Process) -> Option<usize> {
     let mut task = NO_TASK;
     master.send(&[0_u8; 0][..]);
     master.receive_into(&mut task);

@@ -2,7 +2,7 @@
 
 use mpi::Rank;
 use mpi::datatype::PartitionMut;
-use mpi::topology::SimpleCommunicator;
+use mpi::topology::{Process, SimpleCommunicator};
 use mpi::traits::{Communicator, Root};
 
 use crate::response::Response;
@@ -23,20 +23,14 @@ pub fn share_text(world: &SimpleCommunicator, text: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// Collects each task's responses from the rank that solved it. Only the root knows `owners`, the
-/// rank of each task, and only it gets a result. A rank's own tasks are in ascending order.
-pub fn gather(
-    world: &SimpleCommunicator,
-    own: &[Response],
-    owners: &[Rank],
-    stations: usize,
-) -> Vec<Response> {
-    let root = world.process_at_rank(ROOT);
-    if world.rank() != ROOT {
-        root.gather_varcount_into(own.as_flattened());
-        return Vec::new();
-    }
-    let mut counts = vec![0; world.size() as usize];
+/// Sends a rank's responses, in ascending order of task, to [`collect`].
+pub fn hand_in(root: &Process, own: &[Response]) {
+    root.gather_varcount_into(own.as_flattened());
+}
+
+/// Gathers every task's responses on the root, given the rank that solved each.
+pub fn collect(root: &Process, own: &[Response], owners: &[Rank], ranks: usize, stations: usize) -> Vec<Response> {
+    let mut counts = vec![0; ranks];
     for &owner in owners {
         counts[owner as usize] += 2 * stations as i32;
     }

@@ -41,7 +41,7 @@ fn planted_delays_are_found_with_their_gain() {
 #[test]
 fn costly_calls_are_found() {
     for (case, kind) in [("tiny", "tiny_messages"), ("transfer", "transfer_bound"), ("io", "slow_io")] {
-        // A busy machine adds findings of its own to these, which need both cores.
+        // These need both cores: a somewhat busy machine adds a finding of its own, and a very busy one hides them.
         let found = findings(&Mpi::open_mpi().case(2, "planted.c", case));
         let planted = found.iter().find(|finding| finding["kind"] == kind);
         assert_names(planted.unwrap_or_else(|| panic!("{case}: {found:#?}")), case, kind);
