@@ -22,6 +22,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("scaling", scaling::hundred_runs),
     ("viewer", viewer::window),
     ("fixes", predictions::fixes),
+    ("link", predictions::slow_link),
 ];
 
 fn main() -> ExitCode {

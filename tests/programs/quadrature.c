@@ -9,7 +9,7 @@
 
 #define WORLD MPI_COMM_WORLD
 
-enum { STEPS = 40, POINTS = 2000000, FIELD = 1 << 15 };
+enum { STEPS = 20, POINTS = 2000000, FIELD = 1 << 15 };
 
 static int rank, size;
 static double field[FIELD];

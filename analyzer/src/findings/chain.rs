@@ -46,7 +46,8 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
     let steps = lead.count as f64 / f64::from(lead.spread.ranks);
     let longest_s = lead.longest.map_or(0.0, |longest| longest.to_s - longest.from_s);
     let finding = if receive.function != "MPI_Recv" && steps * longest_s >= 0.9 * lead.critical_s {
-        let pieces: Vec<_> = turns.iter().map(|&turn| Work { stretches: vec![turn], shape: Shape::Moving }).collect();
+        let pieces: Vec<_> =
+            turns.iter().map(|&turn| Work { stretches: vec![turn], shape: Shape::Moving }).collect();
         imbalance::describe(facts, &pieces)
     } else {
         Finding { evidence, advice: advice.into(), ..finding }

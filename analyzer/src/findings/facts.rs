@@ -90,7 +90,8 @@ impl<'a> Facts<'a> {
     /// Bindings often query the rank or size on the line of the call that the user wrote.
     fn main_function_at(&self, id: SiteId) -> &'a str {
         let (function, label) = (self.run.function_at(id), &self.run.site(id).label);
-        let on_line = self.summary.sites.iter().find(|site| site.site == *label && site.role != Role::Management);
+        let on_line =
+            self.summary.sites.iter().find(|site| site.site == *label && site.role != Role::Management);
         on_line.filter(|_| function.role == Role::Management).map_or(&function.name, |site| &site.function)
     }
 

@@ -37,7 +37,8 @@ fn origin(facts: &Facts, piece: &Work) -> (Shape, Option<Rank>) {
 }
 
 fn candidate(facts: &Facts, problem: &[Work]) -> Candidate {
-    let stretches: Vec<_> = problem.iter().flat_map(|piece| &piece.stretches).map(|&(site, _)| site).collect();
+    let stretches: Vec<_> =
+        problem.iter().flat_map(|piece| &piece.stretches).map(|&(site, _)| site).collect();
     // A master would take its share between requests, which the others feel as having less to do.
     let remedy = if problem[0].shape == Shape::Steady && idle_rank(facts, &problem[0]).is_some() {
         let factor = facts.rank_count() / (facts.rank_count() - 1.0);
@@ -124,7 +125,9 @@ fn steady(facts: &Facts, work: &Work) -> Finding {
         facts.place(work.site())
     );
     let advice = if let Some(idle) = idle_rank(facts, work) {
-        format!("Rank {idle} takes no share of the work. Give it one, or start one more rank to use its core.")
+        format!(
+            "Rank {idle} takes no share of the work. Give it one, or start one more rank to use its core."
+        )
     } else if work.sum(|stretch| stretch.count as f64) <= 2.0 * ranks {
         "Spread that work more evenly: deal the tasks out cyclically or on demand, or size each rank's share \
          by its cost."

@@ -29,7 +29,13 @@ pub fn hand_in(root: &Process, own: &[Response]) {
 }
 
 /// Gathers every task's responses on the root, given the rank that solved each.
-pub fn collect(root: &Process, own: &[Response], owners: &[Rank], ranks: usize, stations: usize) -> Vec<Response> {
+pub fn collect(
+    root: &Process,
+    own: &[Response],
+    owners: &[Rank],
+    ranks: usize,
+    stations: usize,
+) -> Vec<Response> {
     let mut counts = vec![0; ranks];
     for &owner in owners {
         counts[owner as usize] += 2 * stations as i32;

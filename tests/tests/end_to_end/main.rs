@@ -3,12 +3,12 @@
 
 mod commands;
 mod endings;
+mod findings;
 mod hardships;
 mod hosts;
 mod languages;
 mod launching;
 mod report;
 mod sweep;
-mod findings;
 mod traffic;
 mod waits;
