@@ -162,7 +162,7 @@ impl App {
             }
         }
         if ctx.input(|input| !input.raw.hovered_files.is_empty()) {
-            egui::Modal::new(egui::Id::unique("drop")).show(ctx, |ui| ui.heading("Drop to open"));
+            widgets::modal(ctx, "drop", |ui| ui.heading("Drop to open"));
         }
         if let Some(path) =
             ctx.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()))
@@ -246,7 +246,10 @@ impl App {
                 return;
             }
             (Some(view), _) if self.view == View::Scaling => Subject::Study(view.study.scaling.clone()),
-            (_, Some(views)) => Subject::Run(views.run.analyzed.clone(), views.shown_part(self.view)),
+            (_, Some(views)) => match views.shown_part(self.view).transpose() {
+                Ok(part) => Subject::Run(views.run.analyzed.clone(), part),
+                Err(error) => return self.fail(error),
+            },
             _ => return,
         };
         self.saving = Some(Task::spawn(ctx, move |_| {

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use egui::{Align, Button, Context, Id, Key, Layout, Modal, ScrollArea, TextEdit, Ui, vec2};
+use egui::{Align, Button, Context, Key, Layout, ScrollArea, TextEdit, Ui, vec2};
 use ptrace_analyzer::present::text::{printable, shortened};
 use ptrace_analyzer::{Error, Result, read, scaling};
 
@@ -91,7 +91,7 @@ impl Dialog {
     }
 
     pub fn show(&mut self, ctx: &Context) -> Option<Answer> {
-        let modal = Modal::new(Id::unique("dialog")).show(ctx, |ui| self.ui(ui));
+        let modal = widgets::modal(ctx, "dialog", |ui| self.ui(ui));
         if modal.should_close() { Some(Answer::Cancelled) } else { modal.inner }
     }
 

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use egui::{
-    Align, Button, Context, Grid, Id, Key, KeyboardShortcut, Label, Layout, Modal, Modifiers, RichText, Ui,
-};
+use egui::{Align, Button, Context, Grid, Key, KeyboardShortcut, Label, Layout, Modifiers, RichText, Ui};
 use ptrace_analyzer::present::text::{printable, shortened};
 
 use crate::action::{Action, Format, Purpose, View};
-use crate::timeline;
+use crate::{timeline, widgets};
 
 const OPEN: KeyboardShortcut = KeyboardShortcut::new(Modifiers::COMMAND, Key::O);
 const EXPORT: KeyboardShortcut = KeyboardShortcut::new(Modifiers::COMMAND, Key::E);
@@ -40,8 +38,11 @@ impl MenuBar<'_> {
     pub fn ui(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
-            ui.menu_button("File", |ui| self.file_menu(ui, actions));
-            ui.add_space(10.0);
+            let file = egui::containers::menu::MenuButton::from_button(
+                Button::new("File").frame_when_inactive(false),
+            );
+            file.ui(ui, |ui| self.file_menu(ui, actions));
+            ui.separator();
             for &view in self.views {
                 if ui.selectable_label(view == self.current, view.name()).clicked() {
                     actions.push(Action::Switch(view));
@@ -124,7 +125,7 @@ impl MenuBar<'_> {
 }
 
 pub fn shortcuts(ctx: &Context, actions: &mut Vec<Action>) {
-    let modal = Modal::new(Id::unique("shortcuts")).show(ctx, |ui| {
+    let modal = widgets::modal(ctx, "shortcuts", |ui| {
         ui.horizontal_top(|ui| {
             for (title, shortcuts) in [("Everywhere", SHORTCUTS), ("On the timeline", timeline::SHORTCUTS)] {
                 ui.vertical(|ui| {

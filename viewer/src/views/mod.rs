@@ -25,7 +25,7 @@ use self::overview::Overview;
 use self::profile::Profile;
 use crate::action::{Action, View};
 use crate::document::OpenRun;
-use crate::task::Task;
+use crate::task::{Outcome, Task};
 use crate::timeline::TimelineView;
 use crate::{app, widgets};
 
@@ -78,9 +78,9 @@ impl RunViews {
     }
 
     /// The time range's summary, if that is what `view` shows.
-    pub fn shown_part(&mut self, view: View) -> Option<Arc<Summary>> {
+    pub fn shown_part(&mut self, view: View) -> Option<Outcome<Arc<Summary>>> {
         let part = self.part.as_mut().filter(|_| !matches!(view, View::Timeline | View::Compare))?;
-        part.summary.outcome()?.clone().ok()
+        Some(part.summary.outcome().cloned().unwrap_or(Err("the range is still being analyzed".into())))
     }
 
     pub fn is_finished(&self, view: View) -> bool {
@@ -97,7 +97,13 @@ impl RunViews {
 
     pub fn ui(&mut self, ui: &mut Ui, view: View, actions: &mut Vec<Action>) {
         match (view, &mut self.comparison) {
-            (View::Timeline, _) => return self.timeline.ui(ui),
+            (View::Timeline, _) => {
+                return drop(
+                    egui::Frame::new()
+                        .inner_margin(egui::Margin::symmetric(8, 6))
+                        .show(ui, |ui| self.timeline.ui(ui)),
+                );
+            }
             (View::Compare, Some(comparison)) => return comparison.ui(ui, actions),
             (View::Compare, None) => return compare::invitation(ui, actions),
             _ => self.follow_range(ui.ctx()),

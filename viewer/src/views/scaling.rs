@@ -120,7 +120,7 @@ impl ScalingView {
                 let title =
                     egui::RichText::new(format!("Before you quote these figures ({})", warnings.len()));
                 egui::CollapsingHeader::new(title.color(ui.visuals().warn_fg_color))
-                    .default_open(warnings.len() <= 2)
+                    .default_open(warnings.len() == 1)
                     .show(ui, |ui| {
                         warnings.iter().for_each(|warning| sentence(ui, palette::TEXT, warning));
                     });

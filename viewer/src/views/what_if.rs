@@ -85,8 +85,9 @@ impl WhatIf {
         if !self.is_faster {
             return;
         }
-        let name = |stretch: &Stretch| format!("before {}", shortened(&printable(&stretch.site), 30));
+        let name = |stretch: &Stretch| shortened(&printable(&stretch.site), 30).into_owned();
         ui.indent("faster", |ui| {
+            note(ui, "The compute before");
             let menu = ComboBox::from_id_salt("stretch")
                 .width(ui.available_width())
                 .truncate()

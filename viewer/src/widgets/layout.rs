@@ -189,3 +189,13 @@ pub fn banner(ui: &mut Ui, color: Color, text: &str, button: &str) -> bool {
     };
     ui.with_layout(Layout::right_to_left(Align::Min), content).inner
 }
+
+/// A box in the middle of the window that holds all input until it is closed.
+pub fn modal<R>(
+    ctx: &egui::Context,
+    name: &str,
+    content: impl FnOnce(&mut Ui) -> R,
+) -> egui::ModalResponse<R> {
+    let frame = Frame::popup(&ctx.global_style()).inner_margin(Margin::same(16));
+    egui::Modal::new(egui::Id::unique(name)).frame(frame).show(ctx, content)
+}

@@ -87,7 +87,7 @@ impl Lanes<'_> {
     }
 }
 
-/// One outline per part, each lower one painted over those above it.
+/// One outline per part, hanging from the lane's top as in the viewer; earlier parts are painted over later ones.
 fn stack(canvas: &mut Canvas, lane: Area, bins: &[Shares]) {
     let x = |bin: usize| lane.x + lane.width * bin as f64 / bins.len() as f64;
     for (part, (_, color)) in PARTS.iter().enumerate().rev() {
@@ -100,7 +100,7 @@ fn stack(canvas: &mut Canvas, lane: Area, bins: &[Shares]) {
         let (mut outline, mut level) = (Vec::new(), 0.0);
         for (bin, height) in heights.chain([0.0]).enumerate() {
             if height != level {
-                outline.extend([level, height].map(|height| [x(bin), lane.bottom() - height]));
+                outline.extend([level, height].map(|height| [x(bin), lane.y + height]));
                 level = height;
             }
         }
