@@ -62,12 +62,14 @@ impl LawFit {
 
         // Noise alone takes the fraction of a perfect program below 0 half of the time.
         let at_the_bound = |only: Term, beyond: Outcome| {
-            let bounded = Fit::new(&[only], samples);
+            let Some(bounded) = Fit::new(&[only], samples) else { return beyond };
             let could_be = interval.is_some_and(|interval| interval.contains(fraction.clamp(0.0, 1.0)));
-            let close = |bounded: Fit| {
-                bounded.worst_miss.0 <= NEGLIGIBLE || (could_be && bounded.holds() == Some(true))
-            };
-            if bounded.is_some_and(close) { Outcome::Holds } else { beyond }
+            match bounded.holds() {
+                _ if bounded.worst_miss.0 <= NEGLIGIBLE => Outcome::Holds,
+                Some(true) if could_be => Outcome::Holds,
+                None if could_be => Outcome::TooNoisy,
+                _ => beyond,
+            }
         };
         let outcome = match fit.holds() {
             None if interval.is_none() => Outcome::TooFewPoints,
