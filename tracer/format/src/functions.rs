@@ -34,6 +34,9 @@ impl Function {
             ("_", true),
             ("_f08_", true),
             ("_f08ts_", takes_buffer),
+            ("_c_f08_", large),
+            ("_c_f08ts_", large && takes_buffer),
+            // MPICH 4.0 named the large-count variants before the standard did.
             ("_f08_large_", large && !takes_buffer),
             ("_f08ts_large_", large && takes_buffer),
             ("_cptr_", self.position(&["baseptr"]).is_some()),
