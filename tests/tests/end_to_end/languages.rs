@@ -23,14 +23,16 @@ fn fortran_in_three_bindings_with_its_own_lines_on_any_mpi() {
     }
 }
 
-/// Debian's mpi4py on Debian's Open MPI, or the interpreter that `MPI_PYTHON` names on the MPI given.
+/// Debian's mpi4py on Debian's Open MPI, or the interpreter in `MPI_PYTHON` on the MPI in `MPI_LIBRARIES`.
 #[test]
 fn python_on_any_mpi() {
-    let (mpi, python) = match std::env::var("MPI_PYTHON") {
-        Ok(python) => (Mpi::all().remove(0), python),
-        Err(_) => (Mpi::open_mpi(), "/usr/bin/python3".into()),
+    let script = project_root().join("tests/programs/ring.py").display().to_string();
+    let launch = match ["MPI_PYTHON", "MPI_LIBRARIES"].map(std::env::var) {
+        [Ok(python), Ok(libraries)] => {
+            Mpi::all()[0].launch(4, &["env".into(), format!("LD_LIBRARY_PATH={libraries}"), python, script])
+        }
+        _ => Mpi::open_mpi().launch(4, &["/usr/bin/python3", &script]),
     };
-    let script = project_root().join("tests/programs/ring.py");
-    let (summary, ledger) = trace(&mpi.launch(4, &[&python, script.to_str().unwrap()]));
+    let (summary, ledger) = trace(&launch);
     assert_traffic("mpi4py", &summary, &ledger);
 }

@@ -82,6 +82,7 @@ fn cpu_use_tells_a_sleeping_rank_from_a_busy_one() {
 
     // On a loaded machine a busy rank also queues for its core.
     let (busy, _) = trace(&mpi.launch(1, &[&mpi.build("callcost.c", &[]), "iprobe", "5000000"]));
-    let queueing = 100.0 * busy["ranks"][0]["runnable_s"].as_f64().unwrap_or(0.0) / number(&busy["elapsed_s"]);
+    let queueing =
+        100.0 * busy["ranks"][0]["runnable_s"].as_f64().unwrap_or(0.0) / number(&busy["elapsed_s"]);
     assert_near("a busy rank's CPU%", number(&busy["ranks"][0]["cpu_percent"]) + queueing, 100.0, 20.0);
 }

@@ -155,7 +155,7 @@ fn complete_using<const FORM: u8, const POLLS: bool>(
             },
         );
     }
-    let start = clock::now();
+    let start = call.state().poll_start();
     let code = call.forward::<false>();
     let mut state = call.state();
     let found = if FORM == SOME { state.places().outcount } else { state.places().flag };
@@ -164,7 +164,7 @@ fn complete_using<const FORM: u8, const POLLS: bool>(
         return code;
     }
     let end = clock::now();
-    state.thread.end_polling(start);
+    let start = state.poll_succeeded(start, end);
     let mut record = call.enter_at(start);
     requests.put_results::<FORM>(&mut record, code, false);
     record.leave(end);

@@ -34,7 +34,7 @@ pub fn poll_with(
     describe: impl FnOnce(&mut Record),
     results: impl FnOnce(&mut Record),
 ) -> i32 {
-    let start = clock::now();
+    let start = call.state().poll_start();
     let code = call.forward::<false>();
     let mut state = call.state();
     if code == 0 && state.frame.int_behind(state.places().flag) == 0 {
@@ -42,7 +42,7 @@ pub fn poll_with(
         return code;
     }
     let end = clock::now();
-    state.thread.end_polling(start);
+    let start = state.poll_succeeded(start, end);
     let mut record = call.enter_at(start);
     if code == 0 {
         describe(&mut record);

@@ -55,6 +55,7 @@ fn run() -> Option<()> {
             next_anchor *= 2;
         }
         OWN_CPU.store(clock::nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID)?, Relaxed);
+        crate::record::time_next_polls();
         sample();
         storage::drain_unmapped();
     }

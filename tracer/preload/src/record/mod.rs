@@ -7,5 +7,6 @@ mod stream;
 mod thread;
 
 pub use call::{Call, Record};
+pub use fold::time_next_polls;
 pub use site::Site;
 pub use thread::{Lane, Phase, Thread, forget_types};

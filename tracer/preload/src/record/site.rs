@@ -3,11 +3,12 @@
 use std::sync::{LazyLock, Mutex};
 
 use ptrace_format::functions::{self, Function};
-use ptrace_format::items::{Fields, Ticks};
+use ptrace_format::items::Fields;
 use ptrace_format::notes::{self, Note};
 use ptrace_format::shape::Role;
 use rustc_hash::FxHashMap;
 
+use super::fold::PollSite;
 use crate::calls::{self, Recipe};
 use crate::loader::Module;
 use crate::mpi::communicators::Facts;
@@ -23,11 +24,7 @@ pub struct Site {
     pub comm: Facts,
     pub comm_handle: usize,
     pub comm_epoch: u64,
-    /// The run of failed polls that this site last took part in, and its place there.
-    pub fold: u64,
-    pub fold_place: usize,
-    /// How long the last failed poll that was timed took.
-    pub poll_ticks: Ticks,
+    pub polls: PollSite,
     pub role: Role,
     pub is_in_mpi_library: bool,
 }
@@ -62,9 +59,7 @@ impl Site {
             comm: Facts::default(),
             comm_handle: 0,
             comm_epoch: 0,
-            fold: 0,
-            fold_place: 0,
-            poll_ticks: 0,
+            polls: PollSite::default(),
             role: function.meaning().0,
             is_in_mpi_library: false,
         }
