@@ -46,7 +46,9 @@ impl Excess {
             _ => Waits { time: tape.pop_time(), count: tape.pop(), later: tape.pop() },
         };
         self.delays.clear();
-        self.delays.extend((0..head >> 1).map(|_| (Activity(tape.pop() as u32), tape.pop_time())));
+        for _ in 0..head >> 1 {
+            self.delays.push((Activity(tape.pop() as u32), tape.pop_time()));
+        }
     }
 }
 

@@ -103,6 +103,8 @@ impl Step {
     }
 }
 
+/// Aligned so that it shares no cache line with what other threads write.
+#[repr(align(128))]
 pub struct Blame<'a> {
     run: &'a Run,
     scope: &'a Scope,

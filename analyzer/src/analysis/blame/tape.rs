@@ -36,9 +36,16 @@ fn failed(cause: io::Error) -> Error {
 
 impl Tape {
     /// `value` has at most 61 bits.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: u64) {
-        let value = value & (u64::MAX >> 3);
+        match value {
+            ..0x20 => self.chunk.push(value as u8),
+            0x20..0x2000 => self.chunk.extend_from_slice(&(value as u16 | 1 << 13).to_le_bytes()),
+            _ => self.push_long(value & (u64::MAX >> 3)),
+        }
+    }
+
+    fn push_long(&mut self, value: u64) {
         let extra_bytes = (66 - value.leading_zeros() as usize) / 8;
         let length = self.chunk.len();
         self.chunk.extend_from_slice(&(value | (extra_bytes as u64) << (8 * extra_bytes + 5)).to_le_bytes());
@@ -102,8 +109,13 @@ impl Tape {
 pub struct Reader<'a>(&'a [u8]);
 
 impl Reader<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> u64 {
+        // A branch lets the processor go on to the next number before it has this one's length.
+        if let [rest @ .., byte @ ..0x20] = self.0 {
+            self.0 = rest;
+            return u64::from(*byte);
+        }
         let word = self.0.last_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
         let extra_bytes = (word >> 61) as usize;
         self.0 = &self.0[..self.0.len() - extra_bytes - 1];

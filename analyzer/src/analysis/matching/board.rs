@@ -137,7 +137,7 @@ impl<'a, const N: usize> Board<'a, N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn post_receive(&mut self, channel: Channel, lane: &mut Lane<N>) -> Need {
         let id = self.messages.claim(channel, End::Receive, self.ended[channel.from.index()]);
         let message = &mut self.messages.pool[id];
@@ -228,6 +228,9 @@ impl<'a, const N: usize> Board<'a, N> {
                 }
             }
             Need::Collective(seat) if self.collectives.all_came(seat) => None,
+            Need::Collective(seat) if seat.only_sends() && lane.is_timed() => {
+                possible(Turn::GiveUpOnReceiver).filter(|_| lane.leave > lane.entry.moment.time)
+            }
             Need::Collective(seat) => {
                 let certain = if lane.is_timed() { seat.kind == Collective::Barrier } else { backlog() };
                 if certain && self.complete { Some(Obstacle::Certain(None)) } else { possible(Turn::GiveUp) }

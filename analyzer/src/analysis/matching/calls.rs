@@ -15,7 +15,7 @@ use crate::summary::WaitKind;
 impl<const N: usize> Matcher<'_, N> {
     /// Enters the rank's calls in order, up to the first whose thread is still in a call. The lanes go on
     /// the agenda, but for the one whose turn it is.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter_calls(&mut self, rank: Rank, turn_of: Option<LaneId>) -> Result<()> {
         loop {
             let state = &self.ranks[rank.index()];
@@ -85,12 +85,14 @@ impl<const N: usize> Matcher<'_, N> {
         let (state, lane) = (&mut self.ranks[rank.index()], &mut self.lanes[id as usize]);
         let index = state.next;
         state.next += 1;
-        let call = &mut state.resolved.batch.calls[index];
+        let mut call = state.resolved.batch.calls[index];
         let finalizes =
             state.finalized == Some(call.enter) && self.run.function_at(call.site).role == Role::Finalize;
-        call.enter = call.enter.max(lane.leave);
-        call.leave = call.leave.max(call.enter);
-        let call = *call;
+        if call.enter < lane.leave || call.leave < call.enter {
+            call.enter = call.enter.max(lane.leave);
+            call.leave = call.leave.max(call.enter);
+            state.resolved.batch.calls[index] = call;
+        }
         state.pauses.note(&call, state.resolved.batch.ops_of(&call));
         (lane.entry.moment.time, lane.entry.moment.site) = (call.enter, call.site);
         (lane.leave, lane.kind, lane.call) = (call.leave, call.kind, Some(index as u32));
@@ -120,7 +122,7 @@ impl<const N: usize> Matcher<'_, N> {
     }
 
     /// Accounts for a lane's time outside MPI, up to the call at `site`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn compute(&mut self, id: LaneId, site: Option<SiteId>, until: Nanos) {
         let end = self.end_of_lane(id);
         let lane = &mut self.lanes[id as usize];

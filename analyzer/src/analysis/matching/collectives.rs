@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::lane::{LaneId, Stamp};
 use crate::analysis::replay::Volume;
 use crate::analysis::slab::Slab;
-use crate::model::{Collective, Communicator, Context, Rank, Run, SiteId};
+use crate::model::{Collective, Communicator, Context, Nanos, Rank, Run, SiteId};
 
 /// A member's place in one collective.
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub struct Seat {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Awaits {
     Nobody,
+    /// It only sends, but its library may hold it until this side is there to receive.
+    Receivers(u8),
     /// All of an intracommunicator, which is side 0, or the other group of an intercommunicator.
     Side(u8),
     Root(Rank),
@@ -152,15 +154,16 @@ impl<'a, const N: usize> Collectives<'a, N> {
             }
         };
         let side = u8::from(position >= group.side(0).end);
-        let others = Awaits::Side(if group.comm.second_group.is_some() { 1 - side } else { 0 });
+        let others = if group.comm.second_group.is_some() { 1 - side } else { 0 };
         let is_root = root == Some(rank);
-        let awaits = match kind {
-            Collective::Barrier | Collective::AllToAll | Collective::Window => others,
-            Collective::FromRoot => root.filter(|_| !is_root).map_or(Awaits::Nobody, Awaits::Root),
-            Collective::ToRoot if is_root => others,
-            Collective::ToRoot => Awaits::Nobody,
-            Collective::Scan => Awaits::Predecessors,
-            Collective::Neighbors => Awaits::Sources,
+        let awaits = match (kind, root) {
+            (Collective::Barrier | Collective::AllToAll | Collective::Window, _) => Awaits::Side(others),
+            (Collective::FromRoot | Collective::ToRoot, None) => Awaits::Nobody,
+            (Collective::FromRoot, Some(root)) if !is_root => Awaits::Root(root),
+            (Collective::ToRoot, _) if is_root => Awaits::Side(others),
+            (Collective::FromRoot | Collective::ToRoot, _) => Awaits::Receivers(others),
+            (Collective::Scan, _) => Awaits::Predecessors,
+            (Collective::Neighbors, _) => Awaits::Sources,
         };
         let instance = &mut self.pool[id];
         instance.holders += 1;
@@ -169,7 +172,7 @@ impl<'a, const N: usize> Collectives<'a, N> {
         side.absent -= 1;
         side.last.get_or_insert(*entry).take_later(entry);
         let mut news = side.absent == 0;
-        if kind == Collective::FromRoot && is_root {
+        if is_root {
             (instance.root, news) = (Some(*entry), true);
         } else if matches!(awaits, Awaits::Predecessors | Awaits::Sources) {
             news |= instance.note_entry(group.entered.len(), position, entry, kind == Collective::Scan);
@@ -219,7 +222,7 @@ impl<'a, const N: usize> Collectives<'a, N> {
         let instance = &self.pool[seat.instance];
         match seat.awaits {
             Awaits::Nobody => true,
-            Awaits::Side(side) => instance.sides[side as usize].absent == 0,
+            Awaits::Side(side) | Awaits::Receivers(side) => instance.sides[side as usize].absent == 0,
             Awaits::Root(_) => instance.root.is_some(),
             Awaits::Predecessors => instance.prefix > seat.position as usize,
             Awaits::Sources => {
@@ -240,7 +243,7 @@ impl<'a, const N: usize> Collectives<'a, N> {
         };
         match seat.awaits {
             Awaits::Nobody => None,
-            Awaits::Side(side) => instance.sides[side as usize].last,
+            Awaits::Side(side) | Awaits::Receivers(side) => instance.sides[side as usize].last,
             Awaits::Root(_) => instance.root,
             Awaits::Predecessors if instance.prefix > position => instance.entries[position],
             Awaits::Predecessors => last_of(&mut (0..position)),
@@ -248,13 +251,18 @@ impl<'a, const N: usize> Collectives<'a, N> {
         }
     }
 
+    /// The entry that let a member go that only sends: the last of all, or else the root's.
+    pub fn receiver_until(&self, seat: Seat, leave: Nanos) -> Option<Stamp<N>> {
+        let last = self.last_entry(seat).filter(|_| self.all_came(seat));
+        [last, self.pool[seat.instance].root].into_iter().flatten().find(|entry| entry.moment.time <= leave)
+    }
+
     /// Those whom a member depends on and who have not entered.
     pub fn absentees(&self, seat: Seat) -> Vec<Rank> {
         let (group, serial) = (self.group(seat), self.pool[seat.instance].serial);
         let positions: Vec<usize> = match seat.awaits {
-            // Nobody has to come, but the call did not return: its library waits for somebody.
-            Awaits::Nobody => (0..group.entered.len()).collect(),
-            Awaits::Side(side) => group.side(side).collect(),
+            Awaits::Nobody => Vec::new(),
+            Awaits::Side(side) | Awaits::Receivers(side) => group.side(side).collect(),
             Awaits::Root(root) => group.position(root).into_iter().collect(),
             Awaits::Predecessors => (0..seat.position as usize).collect(),
             Awaits::Sources => group.sources(seat.position).collect(),
@@ -284,11 +292,16 @@ impl<'a, const N: usize> Collectives<'a, N> {
 }
 
 impl Seat {
+    /// The root of a broadcast or scatter, and the others in a reduce or gather.
+    #[inline]
+    pub fn only_sends(&self) -> bool {
+        matches!(self.awaits, Awaits::Receivers(_))
+    }
+
     /// Seats with equal keys lack the same members.
     pub fn absence_key(&self) -> Option<(u32, u8)> {
         match self.awaits {
-            Awaits::Side(side) => Some((self.instance, side)),
-            Awaits::Nobody => Some((self.instance, 2)),
+            Awaits::Side(side) | Awaits::Receivers(side) => Some((self.instance, side)),
             _ => None,
         }
     }

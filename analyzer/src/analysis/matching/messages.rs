@@ -102,7 +102,7 @@ impl<const N: usize> Messages<N> {
 
     /// The message that this end gets, held until [`Self::release`]. If the other rank's record has
     /// ended, the message is not queued, as nothing will come for it.
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self, channel: Channel, end: End, partner_ended: bool) -> MessageId {
         let inbox = &mut self.inboxes[channel.to.index()];
         if let Some(at) = inbox.listed.iter().position(|(listed, _)| *listed == channel) {

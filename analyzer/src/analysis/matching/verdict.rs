@@ -151,18 +151,29 @@ impl<const N: usize> Board<'_, N> {
             Collective::Window => WaitKind::Window,
         };
         let (all_came, unfinished) = (self.collectives.all_came(seat), lane.kind == CallKind::Unfinished);
-        // A member that is not recorded may have come at any time, so only the others are waited for.
-        if !all_came && (self.complete || unfinished) {
-            return verdict.wait_in_vain(kind);
-        }
         let (context, comm) = self.collectives.context(seat);
         let volume = self.collectives.pool[seat.instance].volume;
         let sites = [seat.site, lane.entry.moment.site];
         let ends = |ready| replay.collective_ends(sites, ready, volume, comm.members.len());
-        let Some(last) = self.collectives.last_entry(seat) else {
+        if seat.only_sends() {
+            // A receiver that comes early in the call most likely did not hold it up.
+            let held = |entry: &Stamp<N>| {
+                let time = entry.moment.time;
+                time > verdict.enter && time - verdict.enter >= verdict.leave - time
+            };
+            match self.collectives.receiver_until(seat, verdict.leave).filter(held) {
+                Some(receiver) => verdict.depend(WaitKind::LateReceiver, &receiver, ends(receiver.replayed)),
+                None if unfinished && !all_came => verdict.wait_in_vain(WaitKind::LateReceiver),
+                None => {}
+            }
             verdict.replayed = verdict.replayed.max(ends(lane.entry.replayed));
             return;
-        };
+        }
+        // A member that is not recorded may have come at any time, so only the others are waited for.
+        if !all_came && (self.complete || unfinished) {
+            return verdict.wait_in_vain(kind);
+        }
+        let Some(last) = self.collectives.last_entry(seat) else { return };
         let latest = match kind {
             _ if unfinished => verdict.leave,
             WaitKind::Barrier if self.complete => Nanos(i64::MAX),

@@ -63,6 +63,8 @@ pub struct RankTotals {
     pub threads: BTreeMap<ThreadId, [Calls; 2]>,
 }
 
+/// Aligned so that it shares no cache line with what other threads write.
+#[repr(align(128))]
 pub struct Profile<'a> {
     scope: &'a Scope,
     /// By rank and site, for the selected ranks.

@@ -69,10 +69,12 @@ impl Traffic {
                 }
             }
         }
+        let is_collective =
+            |call: u32| matches!(batch.ops_of(&batch.calls[call as usize]), [Op::Collective { .. }, ..]);
         for wait in waits {
             let (from, to) = match (wait.kind, wait.until) {
                 (WaitKind::LateSender, Some(partner)) => (partner.rank, *rank),
-                (WaitKind::LateReceiver, Some(partner)) => (*rank, partner.rank),
+                (WaitKind::LateReceiver, Some(partner)) if !is_collective(wait.call) => (*rank, partner.rank),
                 _ => continue,
             };
             let enter = batch.calls[wait.call as usize].enter;

@@ -50,8 +50,8 @@ pub struct Replay<'a, const N: usize> {
     run: &'a Run,
     sites: Vec<SiteRules<N>>,
     speedups: Vec<Speedup>,
-    /// A scenario, the size up to which messages are small, and the factor on their calls.
-    small: Vec<(usize, u64, f64)>,
+    /// A size up to which messages are small, and the factors on their calls.
+    small: Vec<(u64, [f64; N])>,
     networks: Vec<Network>,
     balancer: Option<Balancer<'a>>,
 }
@@ -118,7 +118,9 @@ impl<'a, const N: usize> Replay<'a, N> {
                 });
             }
             &Change::ScaleSmallMessages { bytes, factor } => {
-                self.small.push((scenario, bytes, at_least_zero("the factor on a call's time", factor)?));
+                let mut factors = [1.0; N];
+                factors[scenario] = at_least_zero("the factor on a call's time", factor)?;
+                self.small.push((bytes, factors));
             }
         }
         Ok(())
@@ -154,7 +156,7 @@ impl<'a, const N: usize> Replay<'a, N> {
     }
 
     /// Adds the work that balancing moves to a rank before this call, or with None before its end.
-    #[inline]
+    #[inline(always)]
     pub fn take_over_work(
         &mut self,
         clocks: &mut Clocks<N>,
@@ -232,9 +234,9 @@ impl<'a, const N: usize> Replay<'a, N> {
     #[inline]
     pub fn leave(&self, entry: Clocks<N>, mut ready: Clocks<N>, exit: &Exit) -> Clocks<N> {
         let mut factors = self.sites[exit.site.index()].own[usize::from(exit.talks)];
-        for &(scenario, bytes, factor) in &self.small {
+        for &(bytes, small) in &self.small {
             if exit.largest.is_some_and(|largest| largest <= bytes) {
-                factors[scenario] *= factor;
+                factors = std::array::from_fn(|at| factors[at] * small[at]);
             }
         }
         for network in

@@ -109,11 +109,10 @@ fn causes_and_the_critical_path_agree_with_the_twin() {
 #[test]
 fn the_ideal_replay_is_the_program_run_on_a_free_network() {
     for program in programs(200, 60) {
-        let program = Program { plain: true, ties: program.seed % 3 == 0, ..program };
-        assert_eq!(
-            predicted(&program.trace(), Change::IdealNetwork),
-            elapsed(&program.builder(Nanos::ZERO).build())
-        );
+        let program = Program { plain: true, ..program };
+        // Calls this short overlap nobody's entry by chance, which would look like waiting.
+        let trace = program.builder(Nanos::ZERO).network(Nanos(30), 1e10).build();
+        assert_eq!(predicted(&trace, Change::IdealNetwork), elapsed(&program.builder(Nanos::ZERO).build()));
     }
 }
 

@@ -99,22 +99,32 @@ impl<'a> Twin<'a> {
                 (Op::Collective { context, kind, root, .. }, _) => {
                     let (comm, rank) = (self.trace.run.communicator(context.comm), Rank(at.0 as u32));
                     let position = comm.members.iter().position(|&member| member == rank).unwrap();
+                    let serial = earlier(&self.collectives(rank, context));
+                    let entry_of = |&member: &Rank| self.collectives(member, context)[serial];
+                    if root.is_some() && (kind == Collective::FromRoot) == (root == Some(rank)) {
+                        let Call { enter, leave, .. } = self.call(end_at);
+                        let last = comm.members.iter().map(entry_of).max_by_key(|&at| self.enter(at));
+                        let came = last
+                            .into_iter()
+                            .chain(root.iter().map(entry_of))
+                            .find(|&at| self.enter(at) <= leave);
+                        let held = came.filter(|&at| self.enter(at) - enter >= leave - self.enter(at));
+                        partners
+                            .entry(end_at)
+                            .or_default()
+                            .extend(held.map(|at| (WaitKind::LateReceiver, at)));
+                        continue;
+                    }
                     let (kind, needed): (_, &[Rank]) = match kind {
                         Collective::Barrier => (WaitKind::Barrier, &comm.members),
                         Collective::AllToAll => (WaitKind::AllToAll, &comm.members),
                         Collective::Window => (WaitKind::Window, &comm.members),
                         Collective::FromRoot => (WaitKind::LateRoot, root.as_slice()),
-                        Collective::ToRoot => {
-                            (WaitKind::EarlyRoot, if root == Some(rank) { &comm.members } else { &[] })
-                        }
+                        Collective::ToRoot => (WaitKind::EarlyRoot, &comm.members),
                         Collective::Scan => (WaitKind::Scan, &comm.members[..position]),
                         Collective::Neighbors => (WaitKind::Neighbors, &comm.sources[position]),
                     };
-                    let serial = earlier(&self.collectives(rank, context));
-                    let last = needed
-                        .iter()
-                        .map(|&r| self.collectives(r, context)[serial])
-                        .max_by_key(|&at| self.enter(at));
+                    let last = needed.iter().map(entry_of).max_by_key(|&at| self.enter(at));
                     let time = last.map(|last| self.enter(last)).filter(|&time| time >= self.enter(end_at));
                     if let (WaitKind::Barrier | WaitKind::AllToAll, Some(time)) = (kind, time) {
                         self.meetings.push((&comm.members, end_at, time));

@@ -93,6 +93,16 @@ fn each_collective_waits_for_those_it_needs() {
 }
 
 #[test]
+fn a_gather_that_holds_its_senders_has_a_late_receiver() {
+    let trace = TraceBuilder::with_ranks(2)
+        .rank(0, |r| r.compute(ms(40)).gather(0))
+        .rank(1, |r| r.compute(ms(10)).taking(ms(31)).gather(0))
+        .build();
+    assert_eq!(waits(&trace), [(LateReceiver, 1, ms(30))]);
+    assert_eq!(predicted(&trace, Change::Balance), ms(26));
+}
+
+#[test]
 fn a_neighborhood_collective_waits_for_its_sources_only() {
     let trace = TraceBuilder::with_ranks(4)
         .topology(|rank| vec![(rank + 3) % 4])
