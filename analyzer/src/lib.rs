@@ -9,6 +9,7 @@ pub mod compare;
 pub mod error;
 mod findings;
 pub mod index;
+mod inside;
 pub mod model;
 pub mod present;
 pub mod read;

@@ -11,6 +11,11 @@ pub fn entries<'a>(ledger: &'a str, kind: &'a str) -> impl Iterator<Item = Vec<&
         .filter_map(move |line| Some(line.strip_prefix(kind)?.strip_prefix(' ')?.split(' ').collect()))
 }
 
+/// The number on the ledger's first line of one kind.
+pub fn figure(ledger: &str, kind: &str) -> f64 {
+    entries(ledger, kind).next().unwrap_or_else(|| panic!("no {kind} in {ledger}"))[0].parse().unwrap()
+}
+
 pub fn function_total(summary: &Json, name: &str, field: &str) -> u64 {
     rows(&summary["functions"])
         .iter()

@@ -93,6 +93,12 @@ pub fn rows(list: &Json) -> &[Json] {
     list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
 }
 
+/// The first row whose `key` is `value`.
+#[track_caller]
+pub fn row<'a>(list: &'a Json, key: &str, value: &str) -> &'a Json {
+    rows(list).iter().find(|row| row[key] == value).unwrap_or_else(|| panic!("no {key} is {value} in {list}"))
+}
+
 pub fn number(value: &Json) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("not a number: {value}"))
 }

@@ -1,6 +1,7 @@
 //! Turns the table of MPI functions into the library's exported symbols.
 
 use std::fmt::Write;
+use std::process::Command;
 use std::{env, fs, path::Path};
 
 use ptrace_format::functions;
@@ -27,5 +28,36 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let code = format!("pub static EXPORTS: [Export; {count}] = [\n{table}];\n{stubs}");
     fs::write(Path::new(&env::var("OUT_DIR")?).join("exports.rs"), code)?;
     println!("cargo::rerun-if-changed=build.rs");
+    enable_hooks()
+}
+
+/// The hooks need symbol versions beside rustc's own list of exports. LLVM's linker, which is Rust's
+/// default on x86-64, accepts that; GNU's does not.
+fn enable_hooks() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=versions.map");
+    println!("cargo::rustc-check-cfg=cfg(hooks)");
+    let versions = format!("-Wl,--version-script={}/versions.map", env::var("CARGO_MANIFEST_DIR")?);
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
+    let trial = Command::new(env::var("RUSTC")?)
+        .args([
+            "-",
+            "--crate-type=cdylib",
+            "--target",
+            &env::var("TARGET")?,
+            "--out-dir",
+            &env::var("OUT_DIR")?,
+        ])
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .args(flags.split('\x1f').filter(|flag| !flag.is_empty()))
+        .arg(format!("-Clink-arg={versions}"))
+        .output()?;
+    if trial.status.success() {
+        println!("cargo::rustc-cfg=hooks");
+        println!("cargo::rustc-link-arg={versions}");
+    } else {
+        println!(
+            "cargo::warning=GCC's OpenMP, oneTBB and OpenCL will get no lanes; link with lld to have them"
+        );
+    }
     Ok(())
 }

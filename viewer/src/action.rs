@@ -50,17 +50,19 @@ pub enum View {
     Timeline,
     Bottlenecks,
     Profile,
+    Compute,
     Communication,
     Compare,
     Scaling,
 }
 
 impl View {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Overview,
         Self::Timeline,
         Self::Bottlenecks,
         Self::Profile,
+        Self::Compute,
         Self::Communication,
         Self::Compare,
         Self::Scaling,
@@ -72,6 +74,7 @@ impl View {
             Self::Timeline => "Timeline",
             Self::Bottlenecks => "Bottlenecks",
             Self::Profile => "Profile",
+            Self::Compute => "Compute",
             Self::Communication => "Communication",
             Self::Compare => "Compare",
             Self::Scaling => "Scaling",

@@ -7,6 +7,7 @@
 mod barriers;
 mod chain;
 mod cores;
+mod culprit;
 mod facts;
 mod host;
 mod imbalance;
@@ -15,6 +16,7 @@ mod master;
 mod receivers;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tiny;
 mod transfer;
 mod verdict;
@@ -23,6 +25,7 @@ mod work;
 use self::facts::Facts;
 use crate::Result;
 use crate::analysis::{self, Progress, Scenario, Selection, Sink};
+use crate::inside::{self, Probe};
 use crate::model::{SiteId, Trace};
 use crate::summary::{Finding, Summary};
 
@@ -55,7 +58,9 @@ pub(crate) fn diagnose(
     // Traces with the most calls are those of tiny messages, so their remedies ride with the first pass.
     let early = tiny::remedies(trace.run());
     let first = Stage { whole: progress, from: 0.0, to: FIRST_PASS };
-    let (mut summary, predictions) = analysis::measure(trace, selection, &early, sink, &first)?;
+    let mut probe = Probe::new(trace, selection, sink)?;
+    let (mut summary, predictions) = analysis::measure(trace, selection, &early, &mut probe, &first)?;
+    inside::add_to(&mut summary, trace, probe)?;
     let known: Vec<_> = early.into_iter().zip(predictions.iter().map(|early| early.gain_s)).collect();
 
     let facts = Facts::new(trace.run(), &summary, &known);
@@ -86,6 +91,8 @@ fn candidates(facts: &Facts) -> Vec<Candidate> {
         found.extend(imbalance::propose(facts));
         found.extend(chain::propose(facts));
     }
+    found.iter_mut().for_each(|candidate| culprit::name(facts, candidate));
+    found.extend(threads::propose(facts));
     found
 }
 

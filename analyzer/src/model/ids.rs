@@ -34,6 +34,8 @@ id!(/** Indexes `Run::functions`. */ FunctionId(u16));
 id!(/** Indexes `Run::sites`. */ SiteId(u32));
 id!(/** Indexes `Run::communicators`. */ CommId(u32));
 id!(/** Indexes `Run::span_names`. */ SpanId(u32));
+id!(/** Indexes `Code::functions`. */ CodeId(u32));
+id!(/** Indexes `Code::places`. */ PlaceId(u32));
 id!(
     /** An operation in flight on one rank. Small, and reused once the operation has ended. */
     RequestId(u32)

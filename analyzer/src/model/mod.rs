@@ -7,12 +7,14 @@
 mod call;
 mod ids;
 mod run;
+mod sample;
 mod span;
 
 pub use call::*;
 pub use ids::*;
 pub use ptrace_format::shape::{Collective, Role, SendMode};
 pub use run::*;
+pub use sample::*;
 pub use span::*;
 
 use crate::Result;
@@ -31,6 +33,22 @@ pub trait Trace: Send + Sync {
     /// [`Run::span_names`] has some.
     fn spans(&self, _rank: Rank, _visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
         Ok(())
+    }
+
+    /// What the frames of [`Self::samples`] refer to.
+    fn code(&self) -> &Code {
+        static NONE: Code = Code { functions: Vec::new(), places: Vec::new() };
+        &NONE
+    }
+
+    /// About `most` samples at most: of more, every n-th is kept, with n times the weight.
+    fn samples(&self, _rank: Rank, _most: usize) -> Result<Samples> {
+        Ok(Samples::default())
+    }
+
+    /// In order of time.
+    fn resources(&self, _rank: Rank) -> Result<Vec<(Nanos, Resources)>> {
+        Ok(Vec::new())
     }
 
     fn counters(&self, _rank: Rank) -> Result<Vec<Counter>> {

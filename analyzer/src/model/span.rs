@@ -1,5 +1,6 @@
 //! What a trace may hold beside MPI calls: named spans on lanes, and counters.
 
+pub use ptrace_format::inside::SpanKind;
 use serde::{Deserialize, Serialize};
 
 use super::{Nanos, SpanId, ThreadId};
@@ -9,12 +10,6 @@ use super::{Nanos, SpanId, ThreadId};
 pub struct SpanName {
     pub name: String,
     pub kind: SpanKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum SpanKind {
-    /// A region that the user named, or a function that another tool instrumented.
-    Region,
 }
 
 /// Where a span lies within its rank.

@@ -8,6 +8,7 @@ pub mod comparison;
 pub mod csv;
 pub mod ending;
 pub mod html;
+pub mod inside;
 pub mod matrix;
 pub mod output;
 pub mod palette;

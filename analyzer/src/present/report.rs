@@ -8,7 +8,7 @@ use super::matrix::{Matrix, Metric};
 use super::story::{Fact, Factor};
 use super::svg::{self, Lanes};
 use super::table::Table;
-use super::{charts, matrix, story, tables, text};
+use super::{charts, inside, matrix, story, tables, text};
 use crate::Result;
 use crate::index::{Analyzed, Bands, Span};
 use crate::model::Rank;
@@ -28,13 +28,16 @@ struct Report<'a> {
     title: String,
     key_figures: Vec<Fact>,
     ending: Option<Ending>,
-    efficiency: [Factor; 5],
+    efficiency: Vec<Factor>,
     time_split: String,
     timelines: Timelines,
     cpu: Option<String>,
     matrices: Vec<(&'static str, String)>,
     sizes: String,
     transfers: Option<String>,
+    flame: Option<String>,
+    span_sections: Vec<inside::Section>,
+    counters: Vec<(String, String)>,
 }
 
 struct Timelines {
@@ -63,12 +66,17 @@ pub fn render(analyzed: &Analyzed, summary: &Summary) -> Result<String> {
         title: story::title(summary),
         key_figures: story::key_figures(summary),
         ending: Ending::of(summary),
-        efficiency: story::efficiency_tree(summary),
+        efficiency: inside::hierarchy(summary),
         time_split: charts::time_split(summary, MOST_BARS).svg(HALF_WIDTH),
         timelines: timelines(analyzed, summary, &ranks, span)?,
         cpu: charts::cpu_use(&summary.window, &analyzed.timeline.usage(&ranks, span, 200)?)
             .map(|plot| plot.svg(FULL_WIDTH, 220.0)),
         matrices: vec![("Bytes between ranks", svg::matrix(&by_rank, Metric::Bytes, HALF_WIDTH)), second],
+        flame: inside::flame::svg(summary, FULL_WIDTH),
+        span_sections: inside::span_sections(summary),
+        counters: (inside::counter_plots(summary).into_iter())
+            .map(|(heading, plot)| (heading, plot.svg(HALF_WIDTH, 200.0)))
+            .collect(),
         sizes: charts::message_sizes(messages).svg(HALF_WIDTH),
         transfers: charts::transfer_times(messages).map(|plot| plot.svg(HALF_WIDTH, 280.0)),
     })

@@ -16,7 +16,7 @@ pub struct Fact {
 }
 
 impl Fact {
-    fn plain(name: &'static str, value: String) -> Self {
+    pub(super) fn plain(name: &'static str, value: String) -> Self {
         Self { name, value, color: palette::TEXT }
     }
 
@@ -101,10 +101,21 @@ pub fn instance(instance: &Instance) -> String {
 
 /// What to say in place of findings. Only a whole and efficient run is called healthy.
 pub fn without_findings(summary: &Summary) -> Fact {
-    let (value, color) = match summary.efficiency.parallel {
+    let threading = summary.inside.threading.as_ref();
+    let (value, color) = match threading
+        .map_or(summary.efficiency.parallel, |threading| threading.hybrid_efficiency)
+    {
         _ if !summary.complete => {
             ("No findings in the part of the run that was recorded.".into(), palette::TEXT)
         }
+        Some(_) if threading.is_none() && !super::inside::has_mpi(summary) => (
+            "No findings: this program uses neither MPI nor OpenMP. See its hot spots.".into(),
+            palette::TEXT,
+        ),
+        Some(parallel) if threading.is_some() && palette::grade(parallel) == palette::GOOD => (
+            format!("No findings: this run is healthy. Its threads work {} of the time.", percent(parallel)),
+            palette::GOOD,
+        ),
         Some(parallel) if palette::grade(parallel) == palette::GOOD => (
             "No findings: this run is healthy. No change to its use of MPI would save much time.".into(),
             palette::GOOD,

@@ -6,7 +6,7 @@ use super::ending::Ending;
 use super::table::{Cell, Table};
 use super::terminal::{Screen, Style, Tone};
 use super::text::{capitalized, shell_path, shortened};
-use super::{story, tables, units};
+use super::{inside, story, tables, units};
 use crate::model::Role;
 use crate::summary::{Parts, RankSummary, Summary};
 
@@ -73,10 +73,24 @@ fn lay_out(summary: &Summary, trace: &Path, budget: Budget, style: Style) -> Str
     screen.gap();
     findings(&mut screen, summary, budget);
     screen.gap();
-    efficiency(&mut screen, summary);
-    time_split(&mut screen, summary, budget.ranks);
+    if inside::has_mpi(summary) {
+        let [parallel, balance, _, serialization, transfer] = story::efficiency_tree(summary);
+        product(&mut screen, [parallel, balance, serialization, transfer]);
+    }
+    inside::thread_factors(summary).into_iter().for_each(|factors| product(&mut screen, factors));
+    if inside::has_mpi(summary) {
+        time_split(&mut screen, summary, budget.ranks);
+    }
     costliest(&mut screen, summary, budget);
     screen.gap();
+    if budget.sites == usize::MAX {
+        inside::cpu_facts(summary)
+            .iter()
+            .for_each(|fact| screen.paragraph(&format!("{}: ", fact.name), Tone::Plain, &fact.value));
+        screen.gap();
+    } else if let Some(line) = inside::cpu_line(summary) {
+        screen.paragraph("", Tone::Plain, &line);
+    }
     trust(&mut screen, summary, budget.caveats);
     let trace = shell_path(trace);
     let [view, report] =
@@ -115,19 +129,18 @@ fn findings(screen: &mut Screen, summary: &Summary, budget: Budget) {
     }
 }
 
-fn efficiency(screen: &mut Screen, summary: &Summary) {
-    let [parallel, balance, _, serialization, transfer] = story::efficiency_tree(summary);
-    let factors = [
-        ("Parallel efficiency ", parallel),
-        (" = load balance ", balance),
-        (" x serialization ", serialization),
-        (" x transfer ", transfer),
-    ];
-    let values = factors.map(|(_, factor)| factor.readable());
-    let pieces = factors
-        .iter()
-        .zip(&values)
-        .flat_map(|((name, factor), value)| [(Tone::Plain, *name), (factor.color().into(), value)]);
+/// An efficiency as the product of its three factors.
+fn product(screen: &mut Screen, factors: [story::Factor; 4]) {
+    let words = (["", " = ", " x ", " x "].into_iter().zip(factors)).map(|(sign, factor)| {
+        let name = if sign.is_empty() {
+            factor.name.into()
+        } else {
+            factor.name.to_lowercase().replace("thread ", "")
+        };
+        (format!("{sign}{name} "), factor.color().into(), factor.readable())
+    });
+    let words: Vec<(String, Tone, String)> = words.collect();
+    let pieces = words.iter().flat_map(|(name, tone, value)| [(Tone::Plain, &name[..]), (*tone, value)]);
     let pieces: Vec<_> = pieces.collect();
     let is_too_wide = pieces.iter().map(|(_, text)| text.len()).sum::<usize>() > screen.style.width;
     let (whole, factors) = pieces.split_at(if is_too_wide { 2 } else { pieces.len() });
@@ -200,6 +213,13 @@ fn costliest(screen: &mut Screen, summary: &Summary, budget: Budget) {
     let tables = [
         tables::causes(summary).select(&["activity", "site", "rank", "time_s"]).top(budget.causes),
         sites.select(&["site", "function", "calls", "time_s", "wait_s", "payload_bytes"]).top(budget.sites),
+        inside::tables::hotspots(summary)
+            .select(&["function", "line", "time_s", "share"])
+            .top(budget.sites.clamp(2, 20)),
+        inside::tables::spans(summary)
+            .select(&["name", "kind", "count", "time_s", "self_s", "bytes"])
+            .without_empty_columns()
+            .top(budget.sites),
     ];
     for table in tables.iter().filter(|table| table.row_count() > 0) {
         screen.gap();

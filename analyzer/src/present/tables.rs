@@ -24,14 +24,19 @@ pub fn all(summary: &Summary) -> Vec<Table> {
         critical_stretches,
         blocked,
     ];
-    tables.iter().map(|table| table(summary)).collect()
+    let inside = super::inside::tables::ALL.map(|table| table(summary));
+    tables
+        .iter()
+        .map(|table| table(summary))
+        .chain(inside.into_iter().filter(|table| table.row_count() > 0))
+        .collect()
 }
 
-fn id(rank: Rank) -> Cell {
+pub(super) fn id(rank: Rank) -> Cell {
     Cell::Id(rank.0.into())
 }
 
-fn words(text: &Option<String>) -> Cell {
+pub(super) fn words(text: &Option<String>) -> Cell {
     text.clone().map_or(Cell::Blank, Cell::Text)
 }
 
@@ -44,7 +49,10 @@ fn activity(function: &Option<String>, inside_call: bool) -> Cell {
     })
 }
 
-fn with_spread<Row>(table: TableBuilder<Row>, spread: impl Fn(&Row) -> Spread) -> TableBuilder<Row> {
+pub(super) fn with_spread<Row>(
+    table: TableBuilder<Row>,
+    spread: impl Fn(&Row) -> Spread,
+) -> TableBuilder<Row> {
     table
         .column("spread.min_s", "Least", |row| Cell::Time(spread(row).min_s))
         .help("On the rank that spends least here")
@@ -58,7 +66,10 @@ fn with_spread<Row>(table: TableBuilder<Row>, spread: impl Fn(&Row) -> Spread) -
         .detail("spread.ranks", |row| Cell::Count(spread(row).ranks.into()))
 }
 
-fn with_worst<Row>(table: TableBuilder<Row>, worst: impl Fn(&Row) -> Option<Instance>) -> TableBuilder<Row> {
+pub(super) fn with_worst<Row>(
+    table: TableBuilder<Row>,
+    worst: impl Fn(&Row) -> Option<Instance>,
+) -> TableBuilder<Row> {
     table
         .detail("worst.from_s", |row| worst(row).map(|instance| Cell::Time(instance.from_s)))
         .detail("worst.to_s", |row| worst(row).map(|instance| Cell::Time(instance.to_s)))

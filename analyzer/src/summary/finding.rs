@@ -21,6 +21,9 @@ pub enum FindingKind {
     SlowIo,
     TinyMessages,
     TransferBound,
+    ThreadImbalance,
+    IdleThreads,
+    ThreadSynchronization,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

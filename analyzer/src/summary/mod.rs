@@ -6,6 +6,7 @@
 mod blame;
 mod finding;
 mod hang;
+mod inside;
 mod messages;
 mod profile;
 mod ranks;
@@ -14,6 +15,7 @@ mod trust;
 pub use blame::*;
 pub use finding::*;
 pub use hang::*;
+pub use inside::*;
 pub use messages::*;
 pub use profile::*;
 pub use ranks::*;
@@ -56,6 +58,9 @@ pub struct Summary {
     pub efficiency: Efficiency,
     /// Who waits for whom, if the record ends with ranks inside MPI.
     pub hang: Option<Hang>,
+    /// Costliest first; empty for a run without samples.
+    pub hotspots: Vec<Hotspot>,
+    pub inside: Inside,
     /// Largest gain first.
     pub findings: Vec<Finding>,
 }
@@ -118,6 +123,21 @@ pub struct Spread {
     pub max_rank: Rank,
     /// How many ranks get there.
     pub ranks: u32,
+}
+
+impl Spread {
+    /// `times` come longest first, and `recorded` in order.
+    pub(crate) fn of(times: &[(Rank, Nanos)], recorded: &[Rank]) -> Self {
+        let nth = |at: usize| times.get(at).map_or((Rank(0), 0.0), |&(rank, time)| (rank, time.seconds()));
+        let mut present: Vec<Rank> = times.iter().map(|&(rank, _)| rank).collect();
+        present.sort_unstable();
+        let absent = recorded.iter().find(|rank| present.binary_search(rank).is_err());
+        let (min_rank, min_s) = absent.map_or(nth(times.len().saturating_sub(1)), |&rank| (rank, 0.0));
+        let ((max_rank, max_s), (_, second_s)) = (nth(0), nth(1));
+        let mean_s =
+            times.iter().map(|&(_, time)| time).sum::<Nanos>().seconds() / recorded.len().max(1) as f64;
+        Self { min_s, mean_s, max_s, second_s, min_rank, max_rank, ranks: times.len() as u32 }
+    }
 }
 
 /// The POP hierarchy. A ratio is None where its divisor is zero.

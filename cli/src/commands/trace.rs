@@ -79,6 +79,7 @@ fn record(args: &Args, rank: Option<u32>) -> anyhow::Result<ExitCode> {
 
 fn conclude(args: &Args, folder: &Claimed, rank: Option<u32>, status: ExitStatus) -> anyhow::Result<()> {
     launch::remove_from_trace(&folder.path);
+    launch::alone::settle(&folder.path)?;
     if recorded_ranks(&folder.path)?.is_empty() {
         // A rank that could not record has already said why.
         if !folder.path.join(CUT_SHORT_FILE).exists() {

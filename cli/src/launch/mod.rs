@@ -1,6 +1,7 @@
 //! Starts a command so that the MPI ranks among its descendants record into a folder.
 
 pub mod agent;
+pub mod alone;
 pub mod folder;
 mod library;
 pub mod supervise;
@@ -16,14 +17,10 @@ use ptrace_format::launcher;
 
 pub use library::remove_from_trace;
 
-const LAUNCHERS: [&str; 9] =
-    ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun", "ibrun", "flux"];
-
 /// This process's rank, when it is one of several `ptrace-run`s that a launcher started, as in
 /// `srun ptrace-run ./app`. A shell inside an allocation has a rank too, but starts a launcher.
 pub fn own_rank(program: &OsStr) -> Option<u32> {
-    let starts_launcher =
-        Path::new(program).file_stem().is_some_and(|stem| LAUNCHERS.iter().any(|name| stem == *name));
+    let starts_launcher = launcher::is_launcher(Path::new(program));
     let in_batch_script = env::var_os("SLURM_JOB_ID").is_some()
         && launcher::size().is_none()
         && env::var_os("PMIX_RANK").is_none();

@@ -9,6 +9,8 @@ mod hosts;
 mod languages;
 mod launching;
 mod report;
+mod samples;
+mod spans;
 mod sweep;
 mod traffic;
 mod waits;

@@ -70,6 +70,19 @@ pub fn further_world(folder: &Path, number: u32) -> PathBuf {
     folder.join(format!("world-{number}"))
 }
 
+const ALONE_PREFIX: &str = "alone-";
+
+/// Where a threaded process without MPI records, until it is known to be the program.
+pub fn alone_folder(folder: &Path, process: u32, time: u64) -> PathBuf {
+    folder.join(format!("{ALONE_PREFIX}{process}-{time:x}"))
+}
+
+pub fn alone_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?.into_iter();
+    let alone = entries.filter(|entry| entry.file_name().as_bytes().starts_with(ALONE_PREFIX.as_bytes()));
+    Ok(alone.map(|entry| entry.path()).collect())
+}
+
 /// Proposes `proposal` as the contents of `path`, and returns the proposal that came first.
 pub fn settle(path: &Path, proposal: &str) -> io::Result<String> {
     match File::create_new(path) {

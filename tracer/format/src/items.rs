@@ -19,6 +19,7 @@
 //! | `70` | polled | site, count, ticks inside |
 //! | `71` | fold | ticks to its start, its length, ticks of work |
 //! | `73` | flush | ticks to its start, its length |
+//! | `74` | command | name, ticks to its end, its length |
 //! | `80`-`bf` | the handle in that place of the cache | |
 //! | `c0`-`ff` | enter site 0 to 63 | ticks |
 
@@ -118,6 +119,12 @@ pub enum Item {
         start: Ticks,
         end: Ticks,
     },
+    /// A device ran this command. The `Handle` before it is its size in bytes.
+    Command {
+        name: u32,
+        end: Ticks,
+        length: Ticks,
+    },
 }
 
 const LEAVE_MEDIUM: u8 = 0x40;
@@ -134,6 +141,7 @@ const POLLED: u8 = 0x70;
 const FOLD: u8 = 0x71;
 const STILL_POLLING: u8 = 0x72;
 const FLUSH: u8 = 0x73;
+const COMMAND: u8 = 0x74;
 const CACHED_HANDLE: u8 = 0x80;
 const ENTER_SHORT: u8 = 0xc0;
 
@@ -278,6 +286,12 @@ impl Codec {
                 out.number(self.advance(start));
                 out.number(self.advance(end));
             }
+            Item::Command { name, end, length } => {
+                out.byte(COMMAND);
+                out.number(name.into());
+                out.number(self.advance(end));
+                out.number(length);
+            }
         }
     }
 
@@ -327,6 +341,11 @@ impl Codec {
             FLUSH => {
                 Item::Flush { start: self.after(take_number(bytes)?)?, end: self.after(take_number(bytes)?)? }
             }
+            COMMAND => Item::Command {
+                name: take_u32(bytes)?,
+                end: self.after(take_number(bytes)?)?,
+                length: take_number(bytes)?,
+            },
             _ => return None,
         })
     }

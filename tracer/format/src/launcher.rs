@@ -1,8 +1,16 @@
 //! What a launcher's environment says about the job that this process belongs to.
 
+use std::path::Path;
 use std::{env, fs, os::unix::process::parent_id};
 
 use crate::stable_hash;
+
+/// Whether a program starts ranks, going by its name.
+pub fn is_launcher(program: &Path) -> bool {
+    const LAUNCHERS: [&str; 9] =
+        ["mpirun", "mpiexec", "orterun", "prterun", "srun", "aprun", "jsrun", "ibrun", "flux"];
+    program.file_stem().is_some_and(|stem| LAUNCHERS.iter().any(|name| stem == *name))
+}
 
 fn number(names: &[&str]) -> Option<u32> {
     names.iter().find_map(|name| env::var(name).ok()?.parse().ok())

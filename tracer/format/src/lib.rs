@@ -8,6 +8,7 @@
 
 pub mod folder;
 pub mod functions;
+pub mod inside;
 pub mod items;
 pub mod launcher;
 pub mod notes;

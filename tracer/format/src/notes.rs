@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::inside::Inside;
 use crate::items::Ticks;
 use crate::shape::{Role, Shape};
 
@@ -27,7 +28,8 @@ pub enum Note {
         round_trip: Ticks,
     },
     Usage(Usage),
-    /// MPI was initialized, by the thread that writes `stream`.
+    /// MPI was initialized, by the thread that writes `stream`. With stream 0, a program without MPI
+    /// began; should it initialize MPI after all, the later note counts.
     Started {
         time: Ticks,
         stream: u32,
@@ -38,6 +40,7 @@ pub enum Note {
     },
     /// The process exits, and the record file has all that came before this note.
     Closed,
+    Inside(Inside),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -18,11 +18,13 @@ static FIRST_ANCHOR: OnceLock<Anchor> = OnceLock::new();
 
 /// Chooses the clock; comes before any reading.
 pub fn start() {
-    let source = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    if !source.is_ok_and(|name| name.trim() == arch::CLOCK_SOURCE) {
-        MODE.store(KERNEL, Relaxed);
-    }
-    FIRST_ANCHOR.get_or_init(anchor);
+    FIRST_ANCHOR.get_or_init(|| {
+        let source = fs::read_to_string("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+        if !source.is_ok_and(|name| name.trim() == arch::CLOCK_SOURCE) {
+            MODE.store(KERNEL, Relaxed);
+        }
+        anchor()
+    });
 }
 
 /// The time for a call's record; 0, which a stream takes for "no later than before", while frozen.

@@ -12,7 +12,8 @@ use crate::process::{State, is};
 use crate::record::{Call, Lane, Phase, Site, forget_types};
 
 /// Where every stub arrives.
-pub unsafe extern "C-unwind" fn dispatch(frame: Frame, export: u32) -> usize {
+#[inline(always)]
+pub unsafe fn dispatch(frame: Frame, export: u32) -> usize {
     let export = unsafe { EXPORTS.get_unchecked(export as usize) };
     match Lane::current().filter(|_| is(State::Recording)) {
         Some(lane) if lane.phase() == Phase::Idle && export.binding == Binding::C => {

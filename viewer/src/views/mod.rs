@@ -3,6 +3,7 @@
 mod bottlenecks;
 mod communication;
 mod compare;
+mod compute;
 mod overview;
 mod profile;
 mod scaling;
@@ -21,6 +22,7 @@ pub use scaling::ScalingView;
 use self::bottlenecks::Bottlenecks;
 use self::communication::Communication;
 use self::compare::CompareView;
+use self::compute::Compute;
 use self::overview::Overview;
 use self::profile::Profile;
 use crate::action::{Action, View};
@@ -50,6 +52,7 @@ struct Pages {
     overview: Option<Overview>,
     bottlenecks: Option<Bottlenecks>,
     profile: Option<Profile>,
+    compute: Option<Compute>,
     communication: Option<Communication>,
 }
 
@@ -171,6 +174,9 @@ impl Pages {
             }
             View::Profile => {
                 self.profile.get_or_insert_with(|| Profile::new(shown.summary)).ui(ui, shown.summary, actions)
+            }
+            View::Compute => {
+                self.compute.get_or_insert_with(|| Compute::new(shown.summary)).ui(ui, shown.summary, actions)
             }
             View::Communication => {
                 self.communication.get_or_insert_with(|| Communication::new(shown)).ui(ui, shown)

@@ -6,7 +6,7 @@ use ptrace_analyzer::present::ending::Ending;
 use ptrace_analyzer::present::story::{self, Factor};
 use ptrace_analyzer::present::svg::{Plot, StackedBars};
 use ptrace_analyzer::present::text::{capitalized, printable};
-use ptrace_analyzer::present::{charts, palette, tables};
+use ptrace_analyzer::present::{charts, inside, palette, tables};
 use ptrace_analyzer::summary::{Finding, Summary};
 
 use super::Shown;
@@ -70,7 +70,7 @@ impl Overview {
             let headings =
                 [("Efficiency", story::EFFICIENCY_CAPTION), ("Where each rank's time went", &caption)];
             widgets::cards(ui, headings, |[left, right]| {
-                story::efficiency_tree(summary).iter().for_each(|node| factor(left, node));
+                inside::hierarchy(summary).iter().for_each(|node| factor(left, node));
                 widgets::stacked_bars(
                     right,
                     &self.time_split,

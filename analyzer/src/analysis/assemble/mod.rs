@@ -76,6 +76,8 @@ impl Totals<'_> {
                 elapsed_s,
             ),
             hang: matched.hang.clone(),
+            hotspots: Vec::new(),
+            inside: Default::default(),
             findings: Vec::new(),
             ranks,
         })

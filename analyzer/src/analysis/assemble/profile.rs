@@ -34,15 +34,7 @@ impl OverRanks {
     }
 
     fn spread(&self, recorded: &[Rank]) -> Spread {
-        let nth =
-            |at: usize| self.0.get(at).map_or((Rank(0), 0.0), |(rank, calls)| (*rank, calls.time.seconds()));
-        let mut present: Vec<Rank> = self.0.iter().map(|&(rank, _)| rank).collect();
-        present.sort_unstable();
-        let absent = recorded.iter().find(|rank| present.binary_search(rank).is_err());
-        let (min_rank, min_s) = absent.map_or(nth(self.0.len().saturating_sub(1)), |&rank| (rank, 0.0));
-        let ((max_rank, max_s), (_, second_s)) = (nth(0), nth(1));
-        let mean_s = self.total().time.seconds() / recorded.len().max(1) as f64;
-        Spread { min_s, mean_s, max_s, second_s, min_rank, max_rank, ranks: self.0.len() as u32 }
+        Spread::of(&self.0.iter().map(|&(rank, calls)| (rank, calls.time)).collect::<Vec<_>>(), recorded)
     }
 
     fn top(&self) -> Vec<RankTime> {

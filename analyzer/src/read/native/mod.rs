@@ -5,14 +5,17 @@
 //! (`stream`) and given their meaning (`operations`, `requests`).
 
 mod clocks;
+mod code;
 mod communicators;
 mod epochs;
 mod files;
+mod inside;
 mod names;
 mod operations;
 mod rank;
 mod requests;
 mod sites;
+mod spans;
 mod stream;
 mod thread;
 
@@ -25,16 +28,21 @@ use ptrace_format::notes::Note;
 use rayon::prelude::*;
 
 use self::clocks::Clock;
+use self::code::Places;
 use self::communicators::LocalComm;
 use self::rank::RankRecord;
 use self::sites::LocalSite;
-use crate::model::{Batch, CallStream, Fate, Host, HostId, Nanos, Rank, RankInfo, Run, SiteId, Trace, Usage};
+use crate::model::{
+    Batch, CallStream, Code, Fate, Host, HostId, NamedSpan, Nanos, Rank, RankInfo, Resources, Run, Samples,
+    SiteId, SpanId, Trace, Usage,
+};
 use crate::{Error, Result};
 
 pub struct NativeTrace {
     run: Run,
     ranks: Vec<Option<RankSource>>,
     flush_site: SiteId,
+    places: Places,
 }
 
 /// All that is needed to read one rank's calls.
@@ -43,6 +51,7 @@ struct RankSource {
     clock: Clock,
     sites: Vec<LocalSite>,
     comms: Vec<LocalComm>,
+    span_ids: Vec<SpanId>,
 }
 
 /// Whether `path` is a folder that `ptrace-run` recorded into.
@@ -56,22 +65,31 @@ impl NativeTrace {
         let mut run = describe_launch(folder);
         let mut records = read_ranks(folder, was_cut_short, &mut run.caveats)?;
         let (hosts, clocks) = clocks::align(&records);
-        let (sites, flush_site) = sites::merge(folder, &mut records, &mut run);
+        let sampled = inside::addresses(&records)?;
+        let names = names::resolve(folder, sites::addresses(&records), &sampled);
+        let places = if sampled.is_empty() { Places::default() } else { Places::new(&sampled, &names) };
+        let (sites, flush_site) = sites::merge(&names, &mut records, &mut run);
+        run.caveats.extend(inside::caveat(&records));
         let comms = communicators::merge(&mut records, &mut run)?;
         run.mpi_library = records.iter().flatten().find_map(|record| record.process.mpi_library.clone());
 
+        let mut span_names = rustc_hash::FxHashMap::default();
         let mut ranks = Vec::with_capacity(records.len());
         for (((record, clock), sites), comms) in records.into_iter().zip(clocks).zip(sites).zip(comms) {
-            let source = record
-                .zip(clock)
-                .map(|(record, (host, clock))| (host, RankSource { record, clock, sites, comms }));
+            let source = record.zip(clock).map(|(record, (host, clock))| {
+                let span_ids = places.span_ids(&record.inside, &mut span_names);
+                (host, RankSource { record, clock, sites, comms, span_ids })
+            });
             let missing = || RankInfo { fate: Fate::Missing, ..RankInfo::default() };
             run.ranks.push(source.as_ref().map_or_else(missing, |(host, source)| source.info(*host)));
             ranks.push(source.map(|(_, source)| source));
         }
+        let mut span_names: Vec<_> = span_names.into_iter().collect();
+        span_names.sort_by_key(|&(_, id)| id);
+        run.span_names = span_names.into_iter().map(|(name, _)| name).collect();
         run.hosts = hosts;
         run.caveats.extend(clock_caveat(&run.hosts));
-        Ok(Self { run, ranks, flush_site })
+        Ok(Self { run, ranks, flush_site, places })
     }
 }
 
@@ -158,10 +176,13 @@ impl RankSource {
             started: record.started.map(|time| self.clock.at(time)),
             finalized: record.finalizing.map(|time| self.clock.at(time)),
             last_seen: self.clock.at(record.last_seen),
-            affinity: record.process.affinity.clone(),
+            affinity: std::cmp::max_by_key(&record.process.affinity, &record.inside.binding, |cores| {
+                cores.len()
+            })
+            .clone(),
             call_cost_ns: Some(record.process.call_cost.into()),
             poll_cost_ns: Some(record.process.poll_cost.into()),
-            stream_size: record.files.threads().map(|(_, stream)| stream.length).sum(),
+            stream_size: record.call_streams().iter().map(|(_, stream)| stream.length).sum(),
         }
     }
 }
@@ -178,6 +199,25 @@ impl Trace for NativeTrace {
             Some(source) => Box::new(stream::RankStream::new(source, rank, self.flush_site, buffer_bytes)),
             None => Box::new(NoCalls),
         })
+    }
+
+    fn spans(&self, rank: Rank, visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
+        self.ranks[rank.index()]
+            .as_ref()
+            .map_or(Ok(()), |source| spans::read(source, &self.run.span_names, visit))
+    }
+
+    fn code(&self) -> &Code {
+        &self.places.code
+    }
+
+    fn samples(&self, rank: Rank, most: usize) -> Result<Samples> {
+        let source = self.ranks[rank.index()].as_ref().filter(|_| !self.places.code.places.is_empty());
+        source.map_or(Ok(Samples::default()), |source| inside::samples(source, &self.places, most))
+    }
+
+    fn resources(&self, rank: Rank) -> Result<Vec<(Nanos, Resources)>> {
+        self.ranks[rank.index()].as_ref().map_or(Ok(Vec::new()), inside::resources)
     }
 
     fn usage(&self, rank: Rank) -> Result<Vec<Usage>> {

@@ -6,12 +6,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use addr2line::Loader;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 use ptrace_format::folder::NAMES_FILE;
+use ptrace_format::inside::Origin;
 use ptrace_format::notes::Module;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::inside::Addresses;
 use crate::model::SourceLine;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,13 +23,36 @@ pub struct Name {
     pub source: Option<SourceLine>,
     /// From the start of the function's symbol, where there is no source line.
     pub offset: Option<u64>,
+    /// Where a function without a symbol starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function_start: Option<u64>,
+    /// The user's functions that this one was inlined into, innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlined_into: Vec<Name>,
+}
+
+impl Name {
+    pub fn is_users(&self) -> bool {
+        let function = self.function.as_deref().unwrap_or_default();
+        self.source.as_ref().is_some_and(|source| !is_library(&source.file, function))
+    }
+}
+
+/// Names are kept by return address, which lies just after the instruction that is meant.
+pub fn after(instruction: u64) -> u64 {
+    instruction.saturating_add(1)
 }
 
 /// By module and return address.
 pub type Names = BTreeMap<Module, BTreeMap<u64, Name>>;
 
-/// Names for as many of the `wanted` addresses as the trace or the modules' files can give.
-pub fn resolve(folder: &Path, wanted: BTreeMap<&Module, BTreeSet<u64>>) -> Names {
+/// Names for as many of the `wanted` return addresses and `sampled` instructions as the trace or the
+/// modules' files can give.
+pub fn resolve<'a>(folder: &Path, mut wanted: Addresses<'a>, sampled: &Addresses<'a>) -> Names {
+    for (module, addresses) in sampled.iter().filter(|(module, _)| Origin::of(&module.path) != Origin::Tracer)
+    {
+        wanted.entry(module).or_default().extend(addresses.iter().copied().map(after));
+    }
     let path = folder.join(NAMES_FILE);
     let kept: Option<Vec<_>> = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut names: Names = kept.into_iter().flatten().collect();
@@ -64,9 +89,18 @@ fn look_up(module: &Module, addresses: &BTreeSet<u64>) -> Option<BTreeMap<u64, N
     let separate = build_id
         .split_at_checked(2)
         .map(|(head, tail)| format!("/usr/lib/debug/.build-id/{head}/{tail}.debug"));
-    let debug_info = separate.and_then(|path| Loader::new(path).ok()).or_else(|| Loader::new(path).ok());
+    // The lines of the C library and the runtimes are of no use, and unpacking them takes long.
+    let with_lines =
+        separate.iter().map(Path::new).chain([path]).filter(|_| Origin::of(&module.path) == Origin::Program);
+    let debug_info = with_lines.into_iter().find_map(|path| Loader::new(path).ok());
+    let separate = separate.and_then(|path| File::open(path).ok()).map(ReadCache::new);
+    let separate = separate.as_ref().and_then(|cache| object::File::parse(cache).ok());
+    let starts = elf
+        .section_by_name(".eh_frame_hdr")
+        .and_then(|table| function_starts(table.address(), table.data().ok()?));
     let mut symbols: Vec<_> = elf
         .symbols()
+        .chain(separate.iter().flat_map(|separate| separate.symbols()))
         .chain(elf.dynamic_symbols())
         .filter(|symbol| symbol.kind() == SymbolKind::Text)
         .collect();
@@ -79,29 +113,47 @@ fn look_up(module: &Module, addresses: &BTreeSet<u64>) -> Option<BTreeMap<u64, N
             let symbol = symbols[..symbols.partition_point(|symbol| symbol.address() <= call)].last()?;
             let offset = Some(call - symbol.address()).filter(|&offset| offset < symbol.size())?;
             let function = addr2line::demangle_auto(symbol.name().ok()?.into(), None).into_owned();
-            Some(Name { function: Some(function), source: None, offset: Some(offset + 1) })
+            Some(Name { function: Some(function), offset: Some(offset + 1), ..Name::default() })
         };
-        debug_info.as_ref().and_then(|info| by_debug_info(info, call)).or_else(by_symbol).unwrap_or_default()
+        let by_unwind_table = || {
+            let starts = starts.as_deref().unwrap_or_default();
+            let function_start = starts[..starts.partition_point(|&start| start <= call)].last().copied();
+            Name { function_start, ..Name::default() }
+        };
+        debug_info
+            .as_ref()
+            .and_then(|info| by_debug_info(info, call))
+            .or_else(by_symbol)
+            .unwrap_or_else(by_unwind_table)
     };
     Some(addresses.iter().map(|&address| (address, name(address))).collect())
 }
 
+/// Even a stripped module lists where its functions start, for unwinding.
+fn function_starts(address: u64, table: &[u8]) -> Option<Vec<u64>> {
+    /// Version 1 with 32-bit offsets, as every linker writes it.
+    const USUAL_HEADER: [u8; 4] = [1, 0x1b, 0x03, 0x3b];
+    let offsets = table.strip_prefix(&USUAL_HEADER)?.get(8..)?.as_chunks().0.iter().step_by(2);
+    Some(offsets.map(|&offset| address.wrapping_add_signed(i32::from_le_bytes(offset).into())).collect())
+}
+
 /// Of the functions inlined at an address, the innermost that is the user's own.
 fn by_debug_info(info: &Loader, address: u64) -> Option<Name> {
-    let (mut frames, mut outermost) = (info.find_frames(address).ok()?, None);
+    let (mut frames, mut chain) = (info.find_frames(address).ok()?, Vec::<Name>::new());
     while let Ok(Some(frame)) = frames.next() {
         let function = frame.function.and_then(|function| Some(function.demangle().ok()?.into_owned()));
-        let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) else {
-            continue;
-        };
-        let is_users = !is_library(file, function.as_deref().unwrap_or_default());
-        outermost =
-            Some(Name { function, source: Some(SourceLine { file: file.to_owned(), line }), offset: None });
-        if is_users {
-            break;
+        if let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) {
+            chain.push(Name {
+                function,
+                source: Some(SourceLine { file: file.to_owned(), line }),
+                ..Name::default()
+            });
         }
     }
-    outermost
+    let outermost = chain.last()?.clone();
+    let mut users = chain.into_iter().filter(Name::is_users);
+    let innermost = users.next().unwrap_or(outermost);
+    Some(Name { inlined_into: users.collect(), ..innermost })
 }
 
 fn is_library(file: &str, function: &str) -> bool {

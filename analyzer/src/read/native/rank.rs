@@ -6,7 +6,8 @@ use std::path::Path;
 use ptrace_format::items::Ticks;
 use ptrace_format::notes::{Anchor, Module, Note, Process, Site};
 
-use super::files::RankFiles;
+use super::files::{RankFiles, Stream};
+use super::inside::Outline;
 use super::thread;
 use crate::model::Fate;
 use crate::{Error, Result};
@@ -21,7 +22,8 @@ pub struct RankRecord {
     /// The first and the last.
     pub anchors: [Anchor; 2],
     pub offsets: Vec<ClockOffset>,
-    pub main_stream: Option<u32>,
+    pub inside: Outline,
+    main_stream: Option<u32>,
     pub started: Option<Ticks>,
     pub finalizing: Option<Ticks>,
     pub last_seen: Ticks,
@@ -42,6 +44,7 @@ impl RankRecord {
         let (mut process, mut is_closed, mut started, mut finalizing) = (None, false, None, None);
         let (mut modules, mut sites, mut communicators, mut anchors, mut offsets) =
             (vec![], vec![], vec![], vec![], vec![]);
+        let mut inside = Outline::default();
         for note in Note::decode_all(&files.notes()?) {
             match note {
                 Note::Process(note) => process = Some(*note),
@@ -54,6 +57,7 @@ impl RankRecord {
                 }
                 Note::Started { time, stream } => started = Some((time, stream)),
                 Note::Finalizing { time } => finalizing = Some(time),
+                Note::Inside(note) => inside.add(note),
                 Note::Closed => is_closed = true,
                 Note::Usage(_) => {}
             }
@@ -73,6 +77,7 @@ impl RankRecord {
             communicators,
             anchors: [first, last],
             offsets,
+            inside,
             main_stream: started.map(|(_, stream)| stream),
             started: started.map(|(time, _)| time),
             finalizing,
@@ -80,6 +85,17 @@ impl RankRecord {
         };
         record.settle_fate(is_closed, some_were_cut_short)?;
         Ok(record)
+    }
+
+    /// The streams that hold calls, with their numbers, in the order of `ThreadId`.
+    pub fn call_streams(&self) -> Vec<(u32, &Stream)> {
+        let holds_calls = |&(number, stream): &(u32, &Stream)| {
+            (stream.length > 0 || stream.slot.is_some())
+                && self.inside.span_streams.iter().all(|spans| spans.0 != number)
+        };
+        let mut streams: Vec<_> = self.files.threads().filter(holds_calls).collect();
+        streams.sort_by_key(|&(number, _)| Some(number) != self.main_stream);
+        streams
     }
 
     fn settle_fate(&mut self, is_closed: bool, some_were_cut_short: bool) -> Result<()> {
@@ -98,7 +114,7 @@ impl RankRecord {
                 })
             }
             _ if may_lack_calls && (some_were_cut_short || !self.files.has_live_file) => {
-                self.last_seen = thread::last_readable_time(&self.files)?.max(self.anchors[0].time);
+                self.last_seen = thread::last_readable_time(self)?.max(self.anchors[0].time);
                 Fate::CutShort("its file is incomplete".into())
             }
             (_, Some(_)) => Fate::Finalized,

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
-use std::path::Path;
 
 use ptrace_format::notes::{self, Module};
 use ptrace_format::shape::Shape;
 use rustc_hash::FxHashMap;
 
-use super::names::{self, Name, Names};
+use super::inside::Addresses;
+use super::names::{Name, Names};
 use super::rank::RankRecord;
 use crate::model::{Function, FunctionId, Role, Run, Site, SiteId};
 
@@ -24,9 +24,20 @@ fn module_of<'a>(modules: &'a [Module], site: &notes::Site) -> Option<&'a Module
     modules.get(site.module? as usize)
 }
 
+/// The return addresses of all calls.
+pub fn addresses(records: &[Option<RankRecord>]) -> Addresses<'_> {
+    let mut wanted = Addresses::new();
+    for RankRecord { modules, sites, .. } in records.iter().flatten() {
+        for site in sites {
+            module_of(modules, site).map(|module| wanted.entry(module).or_default().insert(site.address));
+        }
+    }
+    wanted
+}
+
 /// Fills `run.sites` and `run.functions`. Gives each rank's table, and the site of the tracer's flushes.
 pub fn merge(
-    folder: &Path,
+    names: &Names,
     records: &mut [Option<RankRecord>],
     run: &mut Run,
 ) -> (Vec<Vec<LocalSite>>, SiteId) {
@@ -39,14 +50,7 @@ pub fn merge(
                 .unwrap_or_default()
         })
         .collect();
-    let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
-    for (modules, sites) in &defined {
-        for site in sites {
-            module_of(modules, site).map(|module| wanted.entry(module).or_default().insert(site.address));
-        }
-    }
-    let names = names::resolve(folder, wanted);
-    let short_paths = short_paths(&names);
+    let short_paths = short_paths(names);
 
     let (mut by_address, mut by_label, mut functions) =
         (FxHashMap::default(), FxHashMap::default(), FxHashMap::default());
@@ -97,13 +101,17 @@ fn without_parameters(function: &str) -> &str {
 }
 
 /// The last `count` components of a path.
-fn ending(path: &str, count: usize) -> &str {
+pub fn ending(path: &str, count: usize) -> &str {
     path.rmatch_indices('/').nth(count - 1).map_or(path, |(at, _)| &path[at + 1..])
 }
 
 /// Each source file's name, with as many folders as tell it from the others, and with `src/` if it is there.
-fn short_paths(names: &Names) -> FxHashMap<&str, &str> {
-    let sources = names.values().flat_map(BTreeMap::values).filter_map(|name| name.source.as_ref());
+pub fn short_paths(names: &Names) -> FxHashMap<&str, &str> {
+    let sources = names
+        .values()
+        .flat_map(BTreeMap::values)
+        .flat_map(|name| name.inlined_into.iter().chain([name]))
+        .filter_map(|name| name.source.as_ref());
     let mut by_name = FxHashMap::<_, BTreeSet<&str>>::default();
     for source in sources {
         by_name.entry(ending(&source.file, 1)).or_default().insert(&source.file);

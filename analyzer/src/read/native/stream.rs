@@ -30,13 +30,7 @@ struct CallWriter<'a> {
 
 impl<'a> RankStream<'a> {
     pub fn new(source: &'a RankSource, rank: Rank, flush_site: SiteId, buffer_bytes: usize) -> Self {
-        let mut streams: Vec<_> = source
-            .record
-            .files
-            .threads()
-            .filter(|(_, stream)| stream.length > 0 || stream.slot.is_some())
-            .collect();
-        streams.sort_by_key(|&(number, _)| Some(number) != source.record.main_stream);
+        let streams = source.record.call_streams();
         let buffer_bytes = (buffer_bytes / streams.len().max(1)).max(1 << 10);
         let interpreter = Interpreter::new(rank, source.record.process.world_size, &source.comms);
         Self {

@@ -4,11 +4,12 @@ use ptrace_format::items::{Codec, Fields, Item, MAX_ITEM_BYTES, Status, Ticks};
 use ptrace_format::storage::OpenFold;
 
 use super::files::{Bookmark, RankFiles, Stream};
+use super::rank::RankRecord;
 use crate::model::Fate;
 use crate::{Error, Result};
 
 /// A stream's items, read through a small buffer.
-struct Items<'a> {
+pub struct Items<'a> {
     files: &'a RankFiles,
     stream: &'a Stream,
     bookmark: Bookmark,
@@ -21,7 +22,7 @@ struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    fn new(files: &'a RankFiles, stream: &'a Stream, buffer_bytes: usize) -> Self {
+    pub fn new(files: &'a RankFiles, stream: &'a Stream, buffer_bytes: usize) -> Self {
         let (bookmark, codec, buffer) = Default::default();
         Self { files, stream, bookmark, codec, buffer, at: 0, buffer_bytes, fetched: 0 }
     }
@@ -31,7 +32,7 @@ impl<'a> Items<'a> {
     }
 
     #[inline(always)]
-    fn next(&mut self) -> Result<Option<Item>> {
+    pub fn next(&mut self) -> Result<Option<Item>> {
         if self.buffer.len() - self.at < MAX_ITEM_BYTES {
             self.refill()?;
         }
@@ -55,9 +56,9 @@ impl<'a> Items<'a> {
 }
 
 /// Where the calls of a rank with an incomplete file end.
-pub fn last_readable_time(files: &RankFiles) -> Result<Ticks> {
-    files.threads().try_fold(0, |latest, (_, stream)| {
-        let mut items = Items::new(files, stream, 1 << 16);
+pub fn last_readable_time(record: &RankRecord) -> Result<Ticks> {
+    record.call_streams().into_iter().try_fold(0, |latest, (_, stream)| {
+        let mut items = Items::new(&record.files, stream, 1 << 16);
         while items.next()?.is_some() {}
         Ok(items.codec.time().min(stream.time).max(latest))
     })

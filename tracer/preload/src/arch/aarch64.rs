@@ -9,15 +9,23 @@ macro_rules! stub {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
-            std::arch::naked_asm!("mov w9, {}", "b {}", const $index, sym crate::arch::trampoline)
+            std::arch::naked_asm!("mov w9, {}", "b {}", const $index, sym crate::arch::trampoline::<crate::arch::Mpi>)
         }
     };
 }
 pub(crate) use stub;
 
+/// The two instructions of a hook's stub, given its index and its trampoline.
+macro_rules! hook_jump {
+    () => {
+        "mov w9, {}; b {}"
+    };
+}
+pub(crate) use hook_jump;
+
 /// Stores the frame record and the eight register arguments below the stack arguments.
 #[unsafe(naked)]
-pub unsafe extern "C" fn trampoline() {
+pub unsafe extern "C" fn trampoline<T: super::Target>() {
     naked_asm!(
         ".cfi_startproc",
         "stp x29, x30, [sp, -80]!",
@@ -38,7 +46,7 @@ pub unsafe extern "C" fn trampoline() {
         ".cfi_restore x30",
         "ret",
         ".cfi_endproc",
-        sym crate::dispatch::dispatch,
+        sym T::dispatch,
     )
 }
 
@@ -46,6 +54,13 @@ pub const RETURN_ADDRESS_WORD: usize = 1;
 
 pub const fn argument_word(position: usize) -> usize {
     position + 2
+}
+
+/// The registers that come with a sample, as `perf_event_open` numbers them: x29, lr and sp.
+pub const SAMPLED_REGISTERS: u64 = 0b111 << 29;
+
+pub fn unwinding_registers(_: u64, sampled: impl Fn(u64) -> u64) -> framehop::UnwindRegsNative {
+    framehop::UnwindRegsNative::new(sampled(1), sampled(2), sampled(0))
 }
 
 /// The kernel's name for the clock that [`counter`] reads.

@@ -6,3 +6,18 @@
 mod processor;
 
 pub(crate) use processor::*;
+
+use crate::frame::Frame;
+
+/// Where a trampoline leads.
+pub trait Target {
+    unsafe extern "C-unwind" fn dispatch(frame: Frame, index: u32) -> usize;
+}
+
+pub struct Mpi;
+
+impl Target for Mpi {
+    unsafe extern "C-unwind" fn dispatch(frame: Frame, export: u32) -> usize {
+        unsafe { crate::dispatch::dispatch(frame, export) }
+    }
+}

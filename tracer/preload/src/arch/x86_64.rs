@@ -8,15 +8,23 @@ macro_rules! stub {
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name() {
-            std::arch::naked_asm!("mov r11d, {}", "jmp {}", const $index, sym crate::arch::trampoline)
+            std::arch::naked_asm!("mov r11d, {}", "jmp {}", const $index, sym crate::arch::trampoline::<crate::arch::Mpi>)
         }
     };
 }
 pub(crate) use stub;
 
+/// The two instructions of a hook's stub, given its index and its trampoline.
+macro_rules! hook_jump {
+    () => {
+        "mov r11d, {}; jmp {}"
+    };
+}
+pub(crate) use hook_jump;
+
 /// Pushes the six register arguments below the return address and the stack arguments.
 #[unsafe(naked)]
-pub unsafe extern "C" fn trampoline() {
+pub unsafe extern "C" fn trampoline<T: super::Target>() {
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, 56",
@@ -34,7 +42,7 @@ pub unsafe extern "C" fn trampoline() {
         ".cfi_adjust_cfa_offset -56",
         "ret",
         ".cfi_endproc",
-        sym crate::dispatch::dispatch,
+        sym T::dispatch,
     )
 }
 
@@ -42,6 +50,13 @@ pub const RETURN_ADDRESS_WORD: usize = 6;
 
 pub const fn argument_word(position: usize) -> usize {
     if position < 6 { position } else { position + 1 }
+}
+
+/// The registers that come with a sample, as `perf_event_open` numbers them: rbp and rsp.
+pub const SAMPLED_REGISTERS: u64 = 1 << 6 | 1 << 7;
+
+pub fn unwinding_registers(address: u64, sampled: impl Fn(u64) -> u64) -> framehop::UnwindRegsNative {
+    framehop::UnwindRegsNative::new(address, sampled(1), sampled(0))
 }
 
 /// The kernel's name for the clock that [`counter`] reads.

@@ -75,6 +75,9 @@ pub fn finalize<const SESSION: bool>(mut call: Call) -> i32 {
 /// be matched without them.
 pub fn control(mut call: Call) -> i32 {
     let level = call.frame.int(Place::at(0));
+    if level == 0 || level == 1 {
+        crate::inside::set_paused(level == 0);
+    }
     if level == 1 {
         clock::set_frozen(false);
     }

@@ -10,6 +10,14 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 pub use modules::Module;
 pub use weak::hide_absent_functions;
 
+/// A name that ends in a NUL, at compile time.
+pub const fn c_name(name: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => unreachable!(),
+    }
+}
+
 /// A function of the real MPI, looked up on first use.
 pub struct Symbol {
     name: &'static CStr,
@@ -52,20 +60,30 @@ pub fn find(name: &CStr) -> Option<*mut c_void> {
         let libraries: Vec<_> = Module::all().into_iter().filter(|module| module.base != ours.base).collect();
         let search = |needs_real_mpi: bool| {
             libraries.iter().filter(|module| !module.name.is_empty()).find_map(|module| {
-                let handle =
-                    unsafe { libc::dlopen(module.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-                if handle.is_null() {
-                    unsafe { libc::dlerror() };
-                    return None;
-                }
-                let fits = !needs_real_mpi || look_up(handle, c"PMPI_Wtime").is_some();
-                let found = look_up(handle, name).filter(|_| fits);
-                unsafe { libc::dlclose(handle) };
-                found
+                look_up_in(module, name)
+                    .filter(|_| !needs_real_mpi || look_up_in(module, c"PMPI_Wtime").is_some())
             })
         };
         search(true).or_else(|| search(false))
     })
+}
+
+/// The definition of `name` that a call from `module` would have reached: one that all can see, or one
+/// in the libraries that the module was linked with.
+pub fn find_from(module: Option<&Module>, name: &CStr) -> Option<*mut c_void> {
+    look_up(libc::RTLD_NEXT, name)
+        .or_else(|| look_up_in(module.filter(|module| !module.name.is_empty())?, name))
+}
+
+fn look_up_in(module: &Module, name: &CStr) -> Option<*mut c_void> {
+    let handle = unsafe { libc::dlopen(module.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    if handle.is_null() {
+        unsafe { libc::dlerror() };
+        return None;
+    }
+    let found = look_up(handle, name);
+    unsafe { libc::dlclose(handle) };
+    found
 }
 
 /// A variable of the MPI library. The executable's copy of it comes first, as that is the one in use.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::{env, fs, slice};
 
 use libc::Elf64_Phdr;
+use ptrace_format::inside::Origin;
 use ptrace_format::notes;
 
 pub struct Module {
@@ -39,6 +40,16 @@ impl Module {
 
     pub fn contains(&self, address: usize) -> bool {
         self.segments(libc::PT_LOAD).any(|(range, _)| range.contains(&address))
+    }
+
+    /// From its first byte in memory to its last.
+    pub fn extent(&self) -> Range<usize> {
+        let loaded = self.segments(libc::PT_LOAD).map(|(range, _)| range);
+        loaded.reduce(|first, last| first.start..last.end).unwrap_or_default()
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin::of(&self.name.to_string_lossy())
     }
 
     /// Each segment of one kind, with where it lies in memory.

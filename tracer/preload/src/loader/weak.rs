@@ -17,7 +17,8 @@ pub fn hide_absent_functions() {
     };
     for module in modules.iter().filter(|module| module.base != ours.base) {
         for (slot, name) in weak_imports(module) {
-            if ours.contains(unsafe { slot.read_unaligned() }) && find(name).is_none() {
+            let is_our_own = name.to_bytes().starts_with(b"ptrace_run_");
+            if ours.contains(unsafe { slot.read_unaligned() }) && !is_our_own && find(name).is_none() {
                 clear(module, slot);
             }
         }

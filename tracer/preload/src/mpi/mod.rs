@@ -13,12 +13,8 @@ pub use group::{World, world_ranks};
 /// Calls `PMPI_$name` with arguments that are cast to words; `Some(())` if it succeeds.
 macro_rules! pmpi {
     ($name:ident($($argument:expr),*)) => {{
-        static SYMBOL: crate::loader::Symbol = crate::loader::Symbol::new(
-            match std::ffi::CStr::from_bytes_with_nul(concat!("PMPI_", stringify!($name), "\0").as_bytes()) {
-                Ok(name) => name,
-                Err(_) => unreachable!(),
-            },
-        );
+        static SYMBOL: crate::loader::Symbol =
+            crate::loader::Symbol::new(crate::loader::c_name(concat!("PMPI_", stringify!($name), "\0")));
         crate::mpi::call(&SYMBOL, &[$(crate::mpi::Word::word($argument)),*])
     }};
 }

@@ -13,6 +13,8 @@ use ptrace_format::folder::{JOB_FILE, further_world, live_file, record_file, set
 use ptrace_format::launcher;
 use ptrace_format::storage::{SLOT_BYTES, file_header};
 
+use crate::inside::resources::OWN_WRITTEN;
+
 pub struct Files {
     record: Owned,
     live: Option<Owned>,
@@ -28,8 +30,8 @@ struct Owned {
 /// The record file's lock tells readers that the rank is alive.
 static LOCKED_DESCRIPTOR: AtomicI32 = AtomicI32::new(-1);
 
-/// Finds the folder of this rank's job under `root`, and makes the rank's files there.
-pub fn claim(root: &Path, rank: u32, size: u32) -> io::Result<(PathBuf, Files)> {
+/// Finds the folder of this rank's job under `root`, and has `create` put the rank's files there.
+pub fn claim(root: &Path, size: u32, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
     let job = format!("{} {size}", launcher::job_key());
     for number in 1.. {
         let folder = if number == 1 { root.to_owned() } else { further_world(root, number) };
@@ -39,9 +41,9 @@ pub fn claim(root: &Path, rank: u32, size: u32) -> io::Result<(PathBuf, Files)> 
         if settle(&folder.join(JOB_FILE), &job)? != job {
             continue;
         }
-        match Files::create(&folder, rank) {
+        match create(&folder) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            files => return Ok((folder, files?)),
+            created => return created.map(|()| folder),
         }
     }
     unreachable!("every number has been tried")
@@ -77,7 +79,7 @@ impl Owned {
 }
 
 impl Files {
-    fn create(folder: &Path, rank: u32) -> io::Result<Self> {
+    pub fn create(folder: &Path, rank: u32) -> io::Result<Self> {
         let record = Owned::create(&record_file(folder, rank))?;
         // Some file systems have no locks; there a running rank merely looks ended.
         let _ = record.file.try_lock();
@@ -96,9 +98,24 @@ impl Files {
         Ok(files)
     }
 
+    /// A process that began to record without MPI has become a rank.
+    pub fn move_to(&mut self, folder: &Path, rank: u32) -> io::Result<()> {
+        let (record, live) = (record_file(folder, rank), live_file(folder, rank));
+        let before = self.live_path.parent().unwrap_or(folder).to_owned();
+        File::create_new(&record)?;
+        fs::rename(record_file(&before, 0), record)?;
+        if self.live.is_some() {
+            fs::rename(&self.live_path, &live)?;
+        }
+        self.live_path = live;
+        let _ = fs::remove_dir(before);
+        Ok(())
+    }
+
     pub fn append(&self, header: &[u8], body: &[u8]) -> io::Result<()> {
         let (mut file, length) = self.record.checked()?;
         ensure_allowed(length + (header.len() + body.len()) as u64)?;
+        OWN_WRITTEN.fetch_add((header.len() + body.len()) as u64, Relaxed);
         let written = match file.write_vectored(&[IoSlice::new(header), IoSlice::new(body)]) {
             Err(error) if error.kind() == ErrorKind::Interrupted => 0,
             written => written?,
@@ -114,6 +131,7 @@ impl Files {
         let offset = stream * SLOT_BYTES;
         ensure_allowed((offset + SLOT_BYTES) as u64).ok()?;
         file.write_all_at(&vec![0; SLOT_BYTES], offset as u64).ok()?;
+        OWN_WRITTEN.fetch_add(SLOT_BYTES as u64, Relaxed);
         let rights = libc::PROT_READ | libc::PROT_WRITE;
         let memory = unsafe {
             libc::mmap(null_mut(), SLOT_BYTES, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64)

@@ -32,9 +32,9 @@ pub fn describe() -> Host {
     }
 }
 
-/// The logical cores that the calling thread may run on.
-pub fn affinity() -> Vec<u32> {
+/// The logical cores that a thread may run on; 0 is the calling one.
+pub fn affinity_of(thread: u32) -> Vec<u32> {
     let mut set: libc::cpu_set_t = unsafe { mem::zeroed() };
-    unsafe { libc::sched_getaffinity(0, size_of_val(&set), &mut set) };
+    unsafe { libc::sched_getaffinity(thread as libc::pid_t, size_of_val(&set), &mut set) };
     (0..libc::CPU_SETSIZE as u32).filter(|&core| unsafe { libc::CPU_ISSET(core as usize, &set) }).collect()
 }

@@ -1,16 +1,16 @@
 //! The milestones of a process: its first MPI call, becoming a rank, forking and exiting.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 use std::{env, io, panic};
 
 use ptrace_format::folder::{FOLDER_VARIABLE, decode_path};
 use ptrace_format::notes::{Note, Process};
 
-use super::{FOLDER, State, advance_to, files, guarded, host, is, sampler, stop, storage};
+use super::{FOLDER, State, advance_to, alone, files, guarded, host, is, sampler, stop, storage};
 use crate::mpi::{self, Abi, World, clock_offset, communicators};
 use crate::record::{Lane, Phase};
-use crate::{calls, clock, loader};
+use crate::{calls, clock, inside, loader};
 
 /// Where `ptrace-run` wants the trace, read before the program can clear its environment.
 static DESTINATION: OnceLock<PathBuf> = OnceLock::new();
@@ -19,7 +19,13 @@ static DESTINATION: OnceLock<PathBuf> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        destination();
+        if destination().is_some() {
+            guarded(|| {
+                clock::start();
+                alone::consider_at_load();
+                Some(())
+            });
+        }
     }
     on_load
 };
@@ -31,6 +37,9 @@ static ON_EXIT: extern "C" fn() = {
         // A signal handler that exits may have interrupted the tracer, lock in hand.
         if is(State::Recording) && Lane::current().is_none_or(|lane| lane.phase() != Phase::Tracer) {
             guarded(|| {
+                if FOLDER.get().is_none() {
+                    finalizing(clock::real_now());
+                }
                 storage::note(&Note::Anchor(clock::anchor()));
                 storage::close();
                 Some(())
@@ -40,37 +49,45 @@ static ON_EXIT: extern "C" fn() = {
     on_exit
 };
 
-fn destination() -> Option<&'static PathBuf> {
+pub fn destination() -> Option<&'static PathBuf> {
     DESTINATION
         .get()
         .or_else(|| decode_path(&env::var_os(FOLDER_VARIABLE)?).map(|path| DESTINATION.get_or_init(|| path)))
 }
 
+/// Comes before anything is recorded.
+pub fn prepare() {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        panic::set_hook(Box::new(|_| {}));
+        clock::start();
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+    });
+}
+
 /// Prepares the process on its first MPI call. None if it is not to be traced.
 pub fn abi() -> Option<&'static Abi> {
     static ABI: OnceLock<Option<Abi>> = OnceLock::new();
-    let prepare = || {
-        panic::set_hook(Box::new(|_| {}));
-        clock::start();
+    let detect = || {
+        prepare();
         loader::hide_absent_functions();
         // A stand-in for MPI, as serial builds use, has no profiling interface and nothing to trace.
         let is_wanted = destination().is_some() && loader::find(c"PMPI_Group_translate_ranks").is_some();
         let abi = is_wanted.then(Abi::detect).flatten();
         if is_wanted && abi.is_none() {
             stop(&io::Error::other("this MPI has neither Open MPI's ABI, nor MPICH's, nor the standard one"));
-        } else if abi.is_none() {
+        } else if destination().is_none() {
             advance_to(State::Stopped);
         }
-        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
         abi
     };
-    ABI.get_or_init(prepare).as_ref()
+    ABI.get_or_init(detect).as_ref()
 }
 
 /// A child shares the rank's files and must leave them alone. One forked before `MPI_Init` has none,
 /// and may still become the rank.
 extern "C" fn in_forked_child() {
-    if FOLDER.get().is_some() {
+    if FOLDER.get().is_some() || is(State::Recording) {
         advance_to(State::Stopped);
         files::disown();
     }
@@ -87,26 +104,15 @@ pub fn become_rank(abi: &Abi, lane: &'static Lane) -> Option<bool> {
     if is_first {
         loader::hide_absent_functions();
         let root = destination()?;
-        let claimed = files::claim(root, rank, size);
-        FOLDER.get_or_init(|| claimed.as_ref().map_or(root, |(folder, _)| folder).clone());
-        match claimed {
-            Ok((_, files)) => storage::attach(files),
-            Err(error) => stop(&error),
+        let claimed = files::claim(root, size, |folder| storage::place_in(folder, rank));
+        FOLDER.get_or_init(|| claimed.as_ref().unwrap_or(root).clone());
+        if let Err(error) = claimed {
+            stop(&error);
         }
         let (call_cost, poll_cost) = calls::measure_cost(abi);
-        let (affinity, mpi_library) = (host::affinity(), mpi::library_version());
-        storage::note(&Note::Process(Box::new(Process {
-            world_size: size,
-            host,
-            affinity,
-            mpi_library,
-            call_cost,
-            poll_cost,
-        })));
-        storage::note(&Note::Anchor(clock::first_anchor()));
-        storage::note(&Note::Anchor(clock::anchor()));
-        advance_to(State::Recording);
-        sampler::start(lane);
+        let (affinity, mpi_library) = (host::affinity_of(0), mpi::library_version());
+        sampler::watch(lane);
+        begin_recording(Process { world_size: size, host, affinity, mpi_library, call_cost, poll_cost });
     }
     if has_world && communicators::known(abi.world).is_none() {
         communicators::define_predefined(abi, rank, size);
@@ -114,13 +120,26 @@ pub fn become_rank(abi: &Abi, lane: &'static Lane) -> Option<bool> {
     }
     if is_first {
         sampler::sample();
+        inside::resources::note_now();
     }
     Some(is_first)
+}
+
+/// On the main thread, once the rank has its files.
+pub fn begin_recording(process: Process) {
+    storage::note(&Note::Process(Box::new(process)));
+    storage::note(&Note::Anchor(clock::first_anchor()));
+    storage::note(&Note::Anchor(clock::anchor()));
+    if is(State::BeforeInit) && advance_to(State::Recording) {
+        inside::start();
+        sampler::start();
+    }
 }
 
 /// The program is about to end its use of MPI.
 pub fn finalizing(time: u64) {
     storage::note(&Note::Finalizing { time });
     sampler::sample();
+    inside::finish();
     storage::set_finalized();
 }

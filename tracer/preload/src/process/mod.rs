@@ -1,7 +1,8 @@
 //! The state of the whole process: whether it records, and how it stops when something goes wrong.
 
+pub mod alone;
 mod files;
-mod host;
+pub mod host;
 pub mod life;
 mod sampler;
 pub mod storage;

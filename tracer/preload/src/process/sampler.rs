@@ -1,9 +1,8 @@
-//! A thread that notes the rank's CPU time and memory. Its notes also show how long a rank lived, and
+//! A thread that notes the rank's CPU time and memory, and collects the kernel's samples. Its notes also show how long a rank lived, and
 //! it writes out the streams that could not be mapped.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
@@ -12,10 +11,12 @@ use ptrace_format::notes::{Note, Usage};
 
 use super::{State, guarded, is, lock, storage};
 use crate::clock;
+use crate::inside::{resources, sampling};
 use crate::record::{Lane, Phase};
 
+const SHORTEST_STEP: Duration = Duration::from_millis(10);
+
 struct Sources {
-    main_lane: &'static Lane,
     main_clock: libc::clockid_t,
     memory: Option<File>,
     scheduling: Option<File>,
@@ -24,14 +25,29 @@ struct Sources {
 static SOURCES: OnceLock<Sources> = OnceLock::new();
 /// The sampler's own CPU time, which is not the program's.
 static OWN_CPU: AtomicU64 = AtomicU64::new(0);
+static MAIN_LANE: OnceLock<&'static Lane> = OnceLock::new();
+static THREAD: OnceLock<thread::Thread> = OnceLock::new();
+static HAS_NEW_THREADS: AtomicBool = AtomicBool::new(true);
 
-/// Called on the thread that initialized MPI.
-pub fn start(main_lane: &'static Lane) {
+/// The lane of the thread that initialized MPI.
+pub fn watch(main_lane: &'static Lane) {
+    MAIN_LANE.get_or_init(|| main_lane);
+}
+
+/// The program has started a thread, which is to be sampled.
+pub fn announce_thread() {
+    if is(State::Recording) && !HAS_NEW_THREADS.swap(true, Relaxed) {
+        THREAD.get().map(thread::Thread::unpark);
+    }
+}
+
+/// Called on the main thread.
+pub fn start() {
     let mut main_clock = 0;
     unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut main_clock) };
     let (memory, scheduling) =
         (File::open("/proc/self/statm").ok(), File::open("/proc/thread-self/schedstat").ok());
-    SOURCES.get_or_init(|| Sources { main_lane, main_clock, memory, scheduling });
+    SOURCES.get_or_init(|| Sources { main_clock, memory, scheduling });
 
     // The new thread inherits this mask, so that none of the program's signals goes to it.
     unsafe {
@@ -39,7 +55,8 @@ pub fn start(main_lane: &'static Lane) {
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         // Without the thread there are still the samples at Init and Finalize.
-        let _ = thread::Builder::new().name("ptrace-run".into()).stack_size(256 << 10).spawn(|| guarded(run));
+        let builder = thread::Builder::new().name("ptrace-run".into()).stack_size(256 << 10);
+        let _ = builder.spawn(|| guarded(run)).map(|sampler| THREAD.set(sampler.thread().clone()));
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
     }
 }
@@ -47,9 +64,32 @@ pub fn start(main_lane: &'static Lane) {
 fn run() -> Option<()> {
     let start = Instant::now();
     let mut next_anchor = Duration::from_millis(100);
+    let (mut next_usage, mut next_resources) = (SHORTEST_STEP, 5 * SHORTEST_STEP);
     while is(State::Recording) {
-        // Some hundred samples for a short run, and one a second for a long one.
-        thread::sleep((start.elapsed() / 200).clamp(Duration::from_millis(10), Duration::from_secs(1)));
+        // Some hundred readings for a short run, and one a second for a long one.
+        let step = (start.elapsed() / 200).clamp(SHORTEST_STEP, Duration::from_secs(1));
+        let mut threads = None;
+        if start.elapsed() >= next_resources {
+            next_resources = start.elapsed() + (10 * step).min(Duration::from_secs(1));
+            threads = resources::tick();
+        }
+        // A process lasts as long as its last thread, which must not be this one.
+        if threads.is_some_and(|threads| threads.has_lost_first && threads.count == 2) {
+            break;
+        }
+        let has_new_threads = HAS_NEW_THREADS.swap(false, Relaxed);
+        sampling::tick(has_new_threads, threads.map(|threads| threads.count));
+        let rest = next_usage.saturating_sub(start.elapsed()).min(sampling::DRAIN_EVERY);
+        // Sleeping keeps a program that starts threads without end from making this loop busy.
+        if has_new_threads {
+            thread::sleep(rest.min(SHORTEST_STEP))
+        } else {
+            thread::park_timeout(rest)
+        }
+        if start.elapsed() < next_usage {
+            continue;
+        }
+        next_usage = start.elapsed() + step;
         if start.elapsed() > next_anchor {
             storage::note(&Note::Anchor(clock::anchor()));
             next_anchor *= 2;
@@ -68,9 +108,7 @@ pub fn sample() {
     let mut last = lock(&LAST);
     let before = last.unwrap_or_default();
     let second_number = |file: &Option<File>| {
-        let mut text = [0; 128];
-        let length = file.as_ref()?.read_at(&mut text, 0).ok()?;
-        str::from_utf8(&text[..length]).ok()?.split(' ').nth(1)?.parse::<u64>().ok()
+        resources::read_text(file, &mut [0; 128])?.split(' ').nth(1)?.parse::<u64>().ok()
     };
     let resident_pages = second_number(&sources.memory).unwrap_or(0);
     let main_runnable = second_number(&sources.scheduling);
@@ -83,7 +121,7 @@ pub fn sample() {
         cpu: cpu.max(before.cpu),
         main_cpu,
         main_runnable,
-        in_mpi: sources.main_lane.phase() != Phase::Idle,
+        in_mpi: MAIN_LANE.get().is_some_and(|lane| lane.phase() != Phase::Idle),
         resident_bytes: resident_pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64,
     };
     *last = Some(usage);

@@ -4,6 +4,7 @@
 //! `MPI_Init`, and where mapping fails, it is private memory that the sampler writes out as it goes.
 
 use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
+use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -83,7 +84,7 @@ fn with<T>(action: impl FnOnce(&mut Storage) -> io::Result<T>) -> Option<T> {
 pub fn open_stream() -> Option<(u32, Slot)> {
     with(|storage| {
         if storage.streams.len() > MAX_THREADS as usize {
-            return Err(io::Error::other(format!("more than {MAX_THREADS} threads use MPI")));
+            return Err(io::Error::other(format!("more than {MAX_THREADS} threads are traced at once")));
         }
         let number = storage.add_stream();
         Ok((number, storage.streams[number as usize].slot))
@@ -99,11 +100,19 @@ pub fn note(note: &Note) {
     with(|storage| storage.note(note));
 }
 
-pub fn attach(files: Files) {
+fn attach(files: Files) {
     with(|storage| {
         storage.files = Some(files);
         storage.flush(NOTE_STREAM)
     });
+}
+
+/// Makes the rank's files in `folder`, or moves them there if the process records already.
+pub fn place_in(folder: &Path, rank: u32) -> io::Result<()> {
+    if let Some(files) = &mut lock(&STORAGE).files {
+        return files.move_to(folder, rank);
+    }
+    Files::create(folder, rank).map(attach)
 }
 
 pub fn drain_unmapped() {

@@ -9,4 +9,5 @@ mod thread;
 pub use call::{Call, Record};
 pub use fold::time_next_polls;
 pub use site::Site;
+pub use stream::Stream;
 pub use thread::{Lane, Phase, Thread, forget_types};

@@ -1,0 +1,1 @@
+//! Planted samples and spans, whose sums are known.
