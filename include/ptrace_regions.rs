@@ -18,7 +18,8 @@ unsafe extern "C" {
 }
 
 static TRACER: LazyLock<Option<(Begin, End)>> = LazyLock::new(|| unsafe {
-    let begin = transmute::<*mut c_void, Option<Begin>>(dlsym(null_mut(), c"ptrace_run_region_begin".as_ptr()));
+    let begin =
+        transmute::<*mut c_void, Option<Begin>>(dlsym(null_mut(), c"ptrace_run_region_begin".as_ptr()));
     let end = transmute::<*mut c_void, Option<End>>(dlsym(null_mut(), c"ptrace_run_region_end".as_ptr()));
     begin.zip(end)
 });

@@ -4,6 +4,7 @@
 //! writes a trace of any size.
 
 mod generate;
+mod inside;
 mod measure;
 mod predictions;
 mod reading;
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("hpcc", recording::hpcc),
     ("reading", reading::beside_otf2),
     ("size", reading::at_size),
+    ("inside", inside::all),
     ("scaling", scaling::hundred_runs),
     ("viewer", viewer::window),
     ("fixes", predictions::fixes),

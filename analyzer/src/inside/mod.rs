@@ -16,10 +16,11 @@ mod threads;
 
 use rayon::prelude::*;
 
+use self::probe::Placed;
 pub use self::probe::Probe;
 use crate::Result;
-use crate::model::{Nanos, Rank, Trace};
-use crate::summary::{Instance, Spread, Summary};
+use crate::model::{Nanos, Rank, ThreadId, Trace};
+use crate::summary::{Instance, SpanSummary, Spread, Summary};
 
 /// The ranks and the time that a summary covers.
 struct Part<'a> {
@@ -48,8 +49,28 @@ pub fn add_to(summary: &mut Summary, trace: &dyn Trace, probe: Probe) -> Result<
     (inside.spans, inside.queues) = spans::summarize(&part)?;
     inside.threading = threads::summarize(&part, &tree, &profiles)?;
     inside.counters = counters::summarize(&part)?;
+    let cost_s = cost_s(&profiles, &inside.spans);
+    if let Some(overhead_s) = &mut summary.trust.overhead_s {
+        *overhead_s += cost_s;
+        summary.trust.overhead_fraction = ratio(*overhead_s, summary.elapsed_s).map(|share| share.min(1.0));
+    }
     (summary.hotspots, summary.inside) = (hotspots, inside);
     Ok(())
+}
+
+/// What sampling and spans cost a rank, at the rates that `make bench` gives on a virtual machine.
+fn cost_s(profiles: &[Vec<Placed>], spans: &[SpanSummary]) -> f64 {
+    const SAMPLING_SHARE: f64 = 0.007;
+    const SPAN_S: f64 = 35e-9;
+    let on_main = |samples: &Vec<Placed>| -> Nanos {
+        samples
+            .iter()
+            .filter(|placed| placed.sample.thread == ThreadId(0))
+            .map(|placed| placed.sample.weight)
+            .sum()
+    };
+    let spans = spans.iter().map(|row| row.count as f64).sum::<f64>() / profiles.len().max(1) as f64;
+    SAMPLING_SHARE * profiles.iter().map(on_main).max().unwrap_or_default().seconds() + SPAN_S * spans
 }
 
 impl Part<'_> {

@@ -38,7 +38,7 @@ fn regions_nest_and_need_no_linking() {
 #[test]
 fn regions_in_fortran_and_python() {
     let (scratch, include) = (Scratch::default(), project_root().join("include"));
-    let sources = [include.join("ptrace_regions.f90"), project_root().join("tests/programs/regions.F90")];
+    let sources = [include.join("ptrace_regions.f90"), project_root().join("tests/programs/regions.f90")];
     run(scratch.command(&["gfortran", "-Wall", "-Werror", "-std=f2008", "-o", "regions"]).args(sources))
         .success();
     let script = project_root().join("tests/programs/regions.py").display().to_string();
@@ -117,8 +117,10 @@ fn tbb_regions_have_their_lines_and_let_exceptions_through() {
 #[test]
 fn opencl_commands_have_names_times_and_bytes() {
     let program = plain("gcc").build("opencl.c", &["-lOpenCL"]);
-    let untraced = run(&mut Scratch::default().command(&[&program])).success();
-    let (summary, ledger) = trace(&[program]);
+    // Registering PoCL for the whole system would make hwloc load it into every MPI rank.
+    let launch = ["env", "OCL_ICD_VENDORS=libpocl.so.2", &program];
+    let untraced = run(&mut Scratch::default().command(&launch)).success();
+    let (summary, ledger) = trace(&launch);
     assert_eq!(ledger.lines().next(), untraced.lines().next(), "the program sees no profiling of ours");
     assert_eq!(span(&summary, "add")["count"], 5);
     let grind = figure(&ledger, "grind");

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
-use std::{env, fs, slice};
+use std::{fs, slice};
 
 use libc::Elf64_Phdr;
 use ptrace_format::inside::Origin;
@@ -71,7 +71,9 @@ impl Module {
 
     pub fn describe(&self) -> notes::Module {
         let name = self.name.to_string_lossy().into_owned();
-        let path = if name.is_empty() { env::current_exe() } else { fs::canonicalize(&name) };
+        // /proc/self has no executable once the first thread has left.
+        let path =
+            if name.is_empty() { fs::read_link("/proc/thread-self/exe") } else { fs::canonicalize(&name) };
         notes::Module {
             path: path.map_or(name, |path| path.to_string_lossy().into_owned()),
             build_id: notes::Module::build_id_text(self.build_id()),
