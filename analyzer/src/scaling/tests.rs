@@ -306,3 +306,15 @@ fn ranks_kept_from_their_cores_are_flagged() {
     assert_eq!([series.points[0].disturbed, series.points[1].disturbed], [Some(false), Some(true)]);
     assert_eq!(kinds(&series)[0], WarningKind::Disturbed);
 }
+
+#[test]
+fn the_bundled_study_shows_what_dealing_cyclically_gains() {
+    let study = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../traces/study");
+    let scaling = open(&[study], &Options::default()).unwrap();
+    assert_eq!(scaling.warnings, []);
+    let [block, cyclic] = [0, 1].map(|series| scaling.series[series].points[1].loss.as_ref().unwrap());
+    assert!(block.imbalance_s > 5.0 * cyclic.imbalance_s);
+    for point in scaling.series.iter().flat_map(|series| &series.points[1..]) {
+        assert_near(point.loss.as_ref().unwrap().shares().iter().sum(), 1.0 - point.efficiency);
+    }
+}

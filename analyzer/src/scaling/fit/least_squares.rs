@@ -128,7 +128,10 @@ impl Fit {
     /// None where the points cannot tell: they are too few, or too noisy.
     pub fn holds(&self) -> Option<bool> {
         let noise = self.noise?;
-        if self.error <= CLOSE_ERROR && self.worst_miss.0 <= WORST_MISS {
+        if noise.explained_by_repeats && noise.variance.sqrt() > NOISY_ERROR {
+            // Medians this uncertain line up only by chance.
+            None
+        } else if self.error <= CLOSE_ERROR && self.worst_miss.0 <= WORST_MISS {
             Some(true)
         } else if noise.explained_by_repeats {
             (self.error <= NOISY_ERROR).then_some(true)

@@ -150,6 +150,8 @@ fn a_law_that_does_not_hold_is_said_not_to() {
     assert_eq!(outcome(&exact(&COUNTS[..2], amdahl(0.1))), Outcome::TooFewPoints);
     let level = [(1, [3.0, 3.5, 4.0]), (2, [3.6, 4.6, 5.5]), (3, [3.7, 4.1, 4.4]), (4, [3.9, 4.3, 4.7])];
     assert_eq!(outcome(&level.map(|(p, runs)| Sample::new(p, runs.to_vec()))), Outcome::TooNoisy);
+    let lined_up = [(1, [20.0, 40.0, 60.0]), (2, [11.0, 22.0, 33.0]), (4, [6.0, 13.0, 20.0])];
+    assert_eq!(outcome(&lined_up.map(|(p, runs)| Sample::new(p, runs.to_vec()))), Outcome::TooNoisy);
     let scattered = [(1, [20.0, 40.0, 60.0]), (2, [15.0, 32.0, 40.0]), (4, [5.0, 9.0, 20.0])];
     assert_eq!(outcome(&scattered.map(|(p, runs)| Sample::new(p, runs.to_vec()))), Outcome::TooNoisy);
 }
