@@ -7,6 +7,7 @@ pub mod analysis;
 pub mod builder;
 pub mod compare;
 pub mod error;
+pub mod export;
 mod findings;
 pub mod index;
 mod inside;

@@ -3,6 +3,7 @@
 //! `ptrace-bench [GROUP]...` runs groups, all by default. `ptrace-bench generate FOLDER RANKS CALLS`
 //! writes a trace of any size.
 
+mod formats;
 mod generate;
 mod inside;
 mod measure;
@@ -22,6 +23,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("size", reading::at_size),
     ("inside", inside::all),
     ("scaling", scaling::hundred_runs),
+    ("import", formats::import),
+    ("export", formats::export),
     ("viewer", viewer::window),
     ("fixes", predictions::fixes),
     ("link", predictions::slow_link),

@@ -11,9 +11,9 @@ pub const EZTRACE: [&str; 5] = ["eztrace", "-t", "openmpi", "-o", "ez"];
 /// One loop of a benchmark program, which prints rank 0's calls and the loop's seconds.
 pub struct Loop {
     pub name: &'static str,
-    source: &'static str,
-    ranks: u32,
-    iterations: u32,
+    pub source: &'static str,
+    pub ranks: u32,
+    pub iterations: u32,
 }
 
 pub const C_LOOPS: [Loop; 5] = [

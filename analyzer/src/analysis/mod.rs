@@ -18,14 +18,14 @@ mod scope;
 mod sink;
 mod slab;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub use scenario::{Change, Scenario};
 pub use scope::{Selection, window};
 pub use sink::{Arrival, Moment, PathSegment, Resolved, Sink, Wait};
 
 use self::pass::{Passes, Phase};
-use self::scope::Scope;
+pub(crate) use self::scope::Scope;
 use crate::Result;
 use crate::model::Trace;
 use crate::summary::{Prediction, Summary};
@@ -80,6 +80,16 @@ pub fn measure(
     let scenarios: Vec<Scenario> =
         scenarios.iter().map(|scenario| scenario.fitted(&summary.messages)).collect();
     Ok((summary, passes.replay(&scenarios, phase.part(0.6, 1.0))?))
+}
+
+/// Only matches the calls and hands them to `sink`, which hears of no critical path.
+pub fn resolve(
+    trace: &dyn Trace,
+    selection: &Selection,
+    sink: &mut dyn Sink,
+    progress: &dyn Progress,
+) -> Result<()> {
+    Passes { trace, scope: Scope::new(trace.run(), selection)? }.resolve(sink, Phase::whole(progress))
 }
 
 /// Replays the scenarios, 16 in a pass.

@@ -92,6 +92,15 @@ impl Passes<'_> {
         Ok((totals.summary(self.trace, ideal_s)?, predictions))
     }
 
+    pub fn resolve(&self, sink: &mut dyn Sink, phase: Phase) -> Result<()> {
+        std::thread::scope(|threads| {
+            let (batches, handing_on) =
+                Stage::spawn(threads, |batches| batches.iter().try_for_each(|resolved| sink.calls(resolved)));
+            let matched = self.run_matcher(&[], Outlet::without_steps(batches), phase);
+            handing_on.join().and(matched.map(drop))
+        })
+    }
+
     pub fn replay(&self, scenarios: &[Scenario], phase: Phase) -> Result<Vec<Prediction>> {
         let passes = scenarios.len().div_ceil(MANY) as f64;
         let mut predictions = Vec::new();

@@ -62,7 +62,8 @@ impl Worker<'_> {
 /// Where the matching puts its batches and steps. The default drops them, for a pass that only replays.
 #[derive(Default)]
 pub struct Outlet {
-    stages: Option<(Stage<Resolved>, Stage<Step>)>,
+    batch_stage: Option<Stage<Resolved>>,
+    step_stage: Option<Stage<Step>>,
     batches: Vec<Resolved>,
     batched_calls: usize,
     spare: Vec<Resolved>,
@@ -71,7 +72,11 @@ pub struct Outlet {
 
 impl Outlet {
     pub fn new(batches: Stage<Resolved>, steps: Stage<Step>) -> Self {
-        Self { stages: Some((batches, steps)), ..Self::default() }
+        Self { step_stage: Some(steps), ..Self::without_steps(batches) }
+    }
+
+    pub fn without_steps(batches: Stage<Resolved>) -> Self {
+        Self { batch_stage: Some(batches), ..Self::default() }
     }
 
     pub fn empty_batch(&mut self, rank: Rank) -> Resolved {
@@ -84,8 +89,8 @@ impl Outlet {
     }
 
     pub fn batch(&mut self, resolved: Resolved) -> Result<()> {
-        match &self.stages {
-            Some((stage, _)) if !resolved.batch.calls.is_empty() => {
+        match &self.batch_stage {
+            Some(stage) if !resolved.batch.calls.is_empty() => {
                 self.batched_calls += resolved.batch.calls.len();
                 self.batches.push(resolved);
                 if self.batched_calls >= PARCEL {
@@ -101,7 +106,7 @@ impl Outlet {
 
     #[inline]
     pub fn step(&mut self, step: Step) {
-        if self.stages.is_some() {
+        if self.step_stage.is_some() {
             self.steps.push(step);
         }
     }
@@ -120,7 +125,7 @@ impl Outlet {
     /// Sends the steps on if they fill a parcel.
     #[inline]
     pub fn pass_steps(&mut self) -> Result<()> {
-        if let Some((_, stage)) = self.stages.as_ref().filter(|_| self.steps.len() >= PARCEL) {
+        if let Some(stage) = self.step_stage.as_ref().filter(|_| self.steps.len() >= PARCEL) {
             stage.exchange(&mut self.steps)?;
             self.steps.clear();
         }
@@ -128,8 +133,7 @@ impl Outlet {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        let Some((batches, steps)) = &self.stages else { return Ok(()) };
-        batches.exchange(&mut self.batches)?;
-        steps.exchange(&mut self.steps)
+        self.batch_stage.map_or(Ok(()), |stage| stage.exchange(&mut self.batches))?;
+        self.step_stage.map_or(Ok(()), |stage| stage.exchange(&mut self.steps))
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn end_of(rank: &RankInfo) -> Nanos {
 
 /// A selection, checked against a run.
 #[derive(Clone, Debug)]
-pub(super) struct Scope {
+pub(crate) struct Scope {
     pub start: Nanos,
     pub end: Nanos,
     /// The range in which calls are counted. It is open where nothing was asked, so that the profile

@@ -23,6 +23,11 @@ const ANALYZER_VERSION: &str = env!("ANALYZER_VERSION");
 
 /// Changes whenever the trace or the analyzer does.
 pub fn fingerprint(trace: &Path) -> io::Result<u64> {
+    let companions = crate::read::companions(trace).into_iter().filter(|path| path.exists());
+    companions.fold(stamps(trace), |sum, path| Ok(sum?.wrapping_add(stamps(&path)?)))
+}
+
+fn stamps(trace: &Path) -> io::Result<u64> {
     let stamp = |name: &Path, metadata: fs::Metadata| -> io::Result<u64> {
         Ok(hash((ANALYZER_VERSION, name.file_name(), metadata.len(), metadata.modified()?)))
     };
@@ -39,7 +44,8 @@ pub fn fingerprint(trace: &Path) -> io::Result<u64> {
 /// Users keep reports and exports in a trace's folder too, which must not outdate its index.
 fn is_recorded(file: &Path) -> bool {
     let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.starts_with("rank-") || [LAUNCH_FILE, NAMES_FILE, CUT_SHORT_FILE].contains(&name)
+    let is_otf2s = name.ends_with(".evt") || name.ends_with(".def");
+    is_otf2s || name.starts_with("rank-") || [LAUNCH_FILE, NAMES_FILE, CUT_SHORT_FILE].contains(&name)
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -59,7 +65,17 @@ pub fn places(trace: &Path, cache: Option<&Path>) -> Vec<PathBuf> {
     let Ok(trace) = trace.canonicalize() else { return Vec::new() };
     let beside = if trace.is_dir() { trace.join("analysis") } else { trace.clone() };
     let cached = cache.map(|cache| cache.join(format!("{:016x}", hash(&trace))));
-    [beside].into_iter().chain(cached).map(|stem| stem.with_added_extension(EXTENSION)).collect()
+    // Root may write anywhere, but a folder that is marked read-only is meant to stay as it is.
+    let is_protected = beside
+        .parent()
+        .and_then(|folder| folder.metadata().ok())
+        .is_some_and(|folder| folder.permissions().readonly());
+    (!is_protected)
+        .then_some(beside)
+        .into_iter()
+        .chain(cached)
+        .map(|stem| stem.with_added_extension(EXTENSION))
+        .collect()
 }
 
 /// A new file that can later be renamed to `place`.

@@ -163,6 +163,20 @@ pub enum Op {
     Resume,
 }
 
+impl Op {
+    /// The data that the caller contributes with this operation.
+    #[inline]
+    pub fn payload_bytes(&self) -> u64 {
+        match *self {
+            Self::Send { bytes, .. }
+            | Self::Collective { bytes, .. }
+            | Self::File { bytes, .. }
+            | Self::Access { bytes, outgoing: true, .. } => bytes,
+            _ => 0,
+        }
+    }
+}
+
 /// Messages and collectives match only within one context.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Context {

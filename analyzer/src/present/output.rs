@@ -26,7 +26,7 @@ pub fn ensure_replaceable(path: &Path, signature: &[u8]) -> Result<()> {
 }
 
 /// Puts the file in place only once it is whole. A pipe or a device such as `/dev/stdout` is written to.
-pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn replace(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
     let attempt = || {
         if path.exists() && !path.is_file() {
             return write(&mut File::options().write(true).open(path)?);

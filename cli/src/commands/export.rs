@@ -1,16 +1,17 @@
-//! `ptrace-run export`: a run's tables for other tools.
+//! `ptrace-run export`: a run for other tools.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::{csv, tables, units};
-use ptrace_analyzer::scaling::show;
+use ptrace_analyzer::scaling::{self, show};
+use ptrace_analyzer::{export, read};
 
-use crate::console;
 use crate::selection::SelectionArgs;
+use crate::{console, progress};
 
-/// Write every table as CSV
+/// Write a run as CSV, Parquet, Perfetto or OTF2
 #[derive(clap::Args)]
 pub struct Args {
     /// A trace or a scaling study
@@ -18,9 +19,12 @@ pub struct Args {
     input: PathBuf,
     #[arg(long, value_enum, default_value = "csv")]
     format: Format,
-    /// The folder to write into; only an earlier export is replaced
-    #[arg(short, long, value_name = "DIR")]
+    /// The folder to write into, or the file for Perfetto; other data is never replaced
+    #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// With CSV, list every call and message instead of the summary's tables
+    #[arg(long)]
+    calls: bool,
     #[command(flatten)]
     part: SelectionArgs,
 }
@@ -29,19 +33,57 @@ pub struct Args {
 enum Format {
     /// One file per table, with the JSON's column names
     Csv,
+    /// Every call and message, in parts, for pandas, DuckDB or Spark
+    Parquet,
+    /// A timeline with message flows and counters, for ui.perfetto.dev
+    Perfetto,
+    /// An archive for Vampir and other tools that read OTF2
+    Otf2,
     /// One file per chart of a study
     Svg,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    match args.format {
+        Format::Csv if args.calls => write_calls(args, export::Format::Csv),
+        Format::Parquet => write_calls(args, export::Format::Parquet),
+        Format::Perfetto => write_calls(args, export::Format::Perfetto),
+        Format::Otf2 => write_calls(args, export::Format::Otf2),
+        Format::Csv | Format::Svg => write_results(args),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn write_calls(args: &Args, format: export::Format) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !scaling::is_study(&args.input),
+        "{} is a scaling study, which has no calls of its own; give one of its traces",
+        shell_path(&args.input)
+    );
+    progress::with_bar("Exporting", |progress| {
+        export::write(&*read::open(&args.input)?, &args.part.selection(), format, &args.output, progress)
+    })?;
+    let inside = |name| shell_path(&args.output.join(name));
+    console::note(&match format {
+        export::Format::Csv => format!("Wrote {} and {}", inside("calls.csv"), inside("messages.csv")),
+        export::Format::Parquet => {
+            format!("Wrote the parts in {} and {}", inside("calls"), inside("messages"))
+        }
+        export::Format::Perfetto => format!("Wrote {}; open it at ui.perfetto.dev", shell_path(&args.output)),
+        export::Format::Otf2 => format!("Wrote {}", inside("traces.otf2")),
+    });
+    Ok(())
+}
+
+fn write_results(args: &Args) -> anyhow::Result<()> {
     let study = super::scaling::open_if_study(&args.input, &args.part)?;
     let (files, noun) = match (args.format, &study) {
         (Format::Csv, None) => {
             (csv::export(&tables::all(&args.part.summarize(&args.input)?), &args.output)?, "table")
         }
         (Format::Csv, Some(study)) => (csv::export(&show::tables::all(study), &args.output)?, "table"),
-        (Format::Svg, Some(study)) => (show::save_charts(study, &args.output)?, "chart"),
-        (Format::Svg, None) => {
+        (_, Some(study)) => (show::save_charts(study, &args.output)?, "chart"),
+        (_, None) => {
             anyhow::bail!("--format svg needs a scaling study; `report` draws a trace's charts")
         }
     };
@@ -50,5 +92,5 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         units::counted(files.len() as u64, noun),
         shell_path(&args.output)
     ));
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

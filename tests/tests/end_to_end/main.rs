@@ -4,6 +4,7 @@
 mod commands;
 mod endings;
 mod findings;
+mod formats;
 mod hardships;
 mod hosts;
 mod languages;

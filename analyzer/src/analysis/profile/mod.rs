@@ -169,18 +169,11 @@ impl<'a> Profile<'a> {
 impl SiteTotals {
     #[inline]
     fn add_payload(&mut self, op: &Op) {
-        let bytes = match *op {
-            Op::Send { bytes, .. } => {
-                self.messages += 1;
-                self.tiny_messages += u64::from(bytes <= SiteSummary::TINY_BYTES);
-                bytes
-            }
-            Op::Collective { bytes, .. }
-            | Op::File { bytes, .. }
-            | Op::Access { bytes, outgoing: true, .. } => bytes,
-            _ => 0,
-        };
-        self.bytes = self.bytes.saturating_add(bytes);
+        if let Op::Send { bytes, .. } = *op {
+            self.messages += 1;
+            self.tiny_messages += u64::from(bytes <= SiteSummary::TINY_BYTES);
+        }
+        self.bytes = self.bytes.saturating_add(op.payload_bytes());
     }
 
     #[inline]

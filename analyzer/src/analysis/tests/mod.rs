@@ -1,7 +1,7 @@
 //! The analyses against planted delays, against the builder's own simulation, and against a plain twin.
 
 mod endings;
-mod generate;
+pub mod generate;
 mod profile;
 mod properties;
 mod replay;

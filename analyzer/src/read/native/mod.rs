@@ -32,6 +32,7 @@ use self::code::Places;
 use self::communicators::LocalComm;
 use self::rank::RankRecord;
 use self::sites::LocalSite;
+pub(super) use self::{epochs::Epochs, sites::without_parameters};
 use crate::model::{
     Batch, CallStream, Code, Fate, Host, HostId, NamedSpan, Nanos, Rank, RankInfo, Resources, Run, Samples,
     SiteId, SpanId, Trace, Usage,

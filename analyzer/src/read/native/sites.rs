@@ -95,7 +95,7 @@ fn label(name: &Name, module: Option<&Module>, address: u64, short_paths: &FxHas
     }
 }
 
-fn without_parameters(function: &str) -> &str {
+pub fn without_parameters(function: &str) -> &str {
     let parameters = function.match_indices('(').find(|&(at, _)| !function[at..].starts_with("(anonymous"));
     parameters.map_or(function, |(at, _)| &function[..at])
 }

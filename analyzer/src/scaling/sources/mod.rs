@@ -55,7 +55,7 @@ pub fn read(paths: &[PathBuf], options: &Options, progress: &dyn Progress) -> Re
 /// A folder that is no trace but holds some stands for them all.
 fn traces_in(path: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(path).into_iter().flatten().filter_map(|entry| Some(entry.ok()?.path()));
-    let mut inside: Vec<PathBuf> = entries.filter(|entry| entry.is_dir() && read::is_trace(entry)).collect();
+    let mut inside: Vec<PathBuf> = entries.filter(|entry| read::is_trace(entry)).collect();
     inside.sort();
     if inside.is_empty() || read::is_trace(path) { vec![path.to_owned()] } else { inside }
 }

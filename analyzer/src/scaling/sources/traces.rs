@@ -11,10 +11,12 @@ use crate::present::units::counted;
 use crate::scaling::measurements::{Measurement, Measurements, group_by};
 use crate::scaling::profile::Profile;
 use crate::scaling::{Setting, Warning, WarningKind};
-use crate::{Error, Result, index};
+use crate::{Error, Result, index, read};
 
 pub const TIMED: &str = "Times run from the first rank's exit from MPI_Init to the last rank's entry into \
     MPI_Finalize; launching is not in them.";
+
+const PARAVER_TIMED: &str = "Times are the whole lengths of the Paraver files.";
 
 /// A whole run's profile and command; None for a run that was not recorded to its end.
 pub type Loaded = Result<Option<(Profile, Vec<String>)>>;
@@ -90,7 +92,8 @@ pub fn read(paths: &[PathBuf], progress: &dyn Progress) -> Result<Measurements> 
         value: profile.elapsed_s,
         profile: Some(profile),
     });
-    Ok(Measurements { title, timed: TIMED.into(), runs: runs.collect(), warnings, ..Measurements::default() })
+    let timed = if paths.iter().all(|path| read::is_paraver(path)) { PARAVER_TIMED } else { TIMED };
+    Ok(Measurements { title, timed: timed.into(), runs: runs.collect(), warnings, ..Measurements::default() })
 }
 
 /// The command with `{ranks}` for the launcher's count.

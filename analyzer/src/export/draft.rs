@@ -1,0 +1,48 @@
+//! A hidden folder in which an export is written, so that a failed one leaves nothing behind.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::{Error, Result};
+
+pub struct Draft<'a> {
+    folder: &'a Path,
+    names: &'a [&'a str],
+    hidden: TempDir,
+}
+
+impl<'a> Draft<'a> {
+    /// For an export that adds `names` to `folder`, none of which may be there already.
+    pub fn new(folder: &'a Path, names: &'a [&'a str]) -> Result<Self> {
+        if folder.exists() && !folder.is_dir() {
+            return Err(Error::bad_input(
+                folder,
+                "is a file, but the export is a folder; choose another name",
+            ));
+        }
+        if let Some(taken) =
+            names.iter().map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok())
+        {
+            return Err(Error::bad_input(&taken, "exists already; choose another folder or remove it first"));
+        }
+        let hidden =
+            fs::create_dir_all(folder).and_then(|()| TempDir::with_prefix_in(".unfinished-export-", folder));
+        Ok(Self { folder, names, hidden: hidden.map_err(|cause| unwritable(folder)(cause.kind()))? })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.hidden.path().join(name)
+    }
+
+    pub fn publish(self) -> Result<()> {
+        let publish = |name: &&str| fs::rename(self.path(name), self.folder.join(name));
+        self.names.iter().try_for_each(publish).map_err(unwritable(self.folder))
+    }
+}
+
+/// For `map_err`: names what the user asked for, not the draft.
+pub fn unwritable<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error + '_ {
+    move |cause| Error::bad_input(path, format!("cannot be written: {cause}"))
+}

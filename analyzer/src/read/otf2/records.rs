@@ -1,0 +1,267 @@
+//! Splits an OTF2 file into records, and a record into its fields.
+//!
+//! A file is a row of chunks of one size, and no record crosses a chunk's end. A record is a kind, a
+//! length and fields, so that unknown records and fields can be skipped. A number is a count of bytes
+//! and those bytes, with the count 255 for "undefined". Events take the last timestamp before them.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::codes::{event, mark, value};
+use crate::Error;
+
+/// The bytes after a buffer's content, which let any number be loaded as a whole word.
+pub const PADDING: usize = 16;
+/// Enough for a chunk's header, a timestamp, or the start of any record.
+const LONGEST_HEAD: usize = 32;
+
+/// Why a file cannot be read any further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Damage {
+    Truncated,
+    Corrupt,
+    BigEndian,
+    Io(io::ErrorKind),
+}
+
+impl Damage {
+    pub fn of(self, path: &Path) -> Error {
+        let problem = match self {
+            Self::Truncated => "the file is truncated".into(),
+            Self::Corrupt => "the file is corrupt".into(),
+            Self::BigEndian => "big-endian OTF2 files are not supported".into(),
+            Self::Io(io::ErrorKind::NotFound) => "the file is missing".into(),
+            Self::Io(kind) => format!("the file cannot be read: {kind}"),
+        };
+        Error::bad_input(path, problem)
+    }
+}
+
+impl From<io::Error> for Damage {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error.kind())
+    }
+}
+
+/// What is left of a record. Each method gives None past its end.
+pub struct Fields<'a> {
+    /// Goes on for at least [`PADDING`] bytes after `end`.
+    bytes: &'a [u8],
+    at: usize,
+    end: usize,
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(padded: &'a [u8]) -> Self {
+        Self { bytes: padded, at: 0, end: padded.len() - PADDING }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> Option<u64> {
+        let word = u64::from_le_bytes(*self.bytes.get(self.at..)?.first_chunk()?);
+        self.at += count;
+        (self.at <= self.end).then(|| word & !u64::MAX.unbounded_shl(8 * count as u32))
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> Option<u8> {
+        let byte = *self.bytes.get(self.at)?;
+        self.at += 1;
+        (self.at <= self.end).then_some(byte)
+    }
+
+    /// Eight bytes, not compressed.
+    #[inline(always)]
+    pub fn word(&mut self) -> Option<u64> {
+        self.take(8)
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self) -> Option<u64> {
+        match self.byte()? {
+            count @ 0..=8 => self.take(count.into()),
+            u8::MAX => Some(u64::MAX),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn id(&mut self) -> Option<u32> {
+        self.number().map(|number| number as u32)
+    }
+
+    /// The list grows as its items are read, so a wrong count costs no memory.
+    pub fn ids(&mut self, count: u64) -> Option<Vec<u32>> {
+        (0..count).map(|_| self.id()).collect()
+    }
+
+    pub fn text(&mut self) -> Option<String> {
+        let rest = self.bytes.get(self.at..self.end)?;
+        let length = memchr::memchr(0, rest)?;
+        self.at += length + 1;
+        Some(String::from_utf8_lossy(&rest[..length]).into_owned())
+    }
+
+    /// The bits of an attribute's value.
+    #[inline(always)]
+    pub fn value(&mut self, kind: u8) -> Option<u64> {
+        match kind {
+            value::UINT8 | value::INT8 => self.take(1),
+            value::UINT16 | value::INT16 => self.take(2),
+            value::FLOAT => self.take(4),
+            value::DOUBLE => self.take(8),
+            _ => self.number(),
+        }
+    }
+}
+
+/// Holds no open file between reads.
+pub struct Records<'a> {
+    path: &'a Path,
+    chunk_bytes: u64,
+    holds_events: bool,
+    buffer: Vec<u8>,
+    buffer_bytes: usize,
+    /// Where in the file the buffer starts.
+    start: u64,
+    at: usize,
+    filled: usize,
+    is_last_fill: bool,
+    /// The time of the last event.
+    ticks: u64,
+}
+
+impl<'a> Records<'a> {
+    pub fn definitions(path: &'a Path, chunk_bytes: u64) -> Self {
+        Self { holds_events: false, ..Self::events(path, chunk_bytes, 64 << 10) }
+    }
+
+    pub fn events(path: &'a Path, chunk_bytes: u64, buffer_bytes: usize) -> Self {
+        let buffer = Vec::new();
+        let (start, at, filled, ticks) = (0, 0, 0, 0);
+        Self {
+            path,
+            chunk_bytes,
+            holds_events: true,
+            buffer,
+            buffer_bytes,
+            start,
+            at,
+            filled,
+            is_last_fill: false,
+            ticks,
+        }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.start + self.at as u64
+    }
+
+    /// The next record's kind, time and fields; None at the file's proper end.
+    #[inline(always)]
+    pub fn next(&mut self) -> Result<Option<(u8, u64, Fields<'_>)>, Damage> {
+        // The usual case: a short record, perhaps after a timestamp, well within the buffer.
+        if self.holds_events
+            && self.at + 272 <= self.filled
+            && let Some(head) = self.buffer[self.at..].first_chunk::<11>()
+        {
+            let [kind, length, .., later_kind, later_length] = *head;
+            let (skipped, kind, length) = if kind == event::TIMESTAMP {
+                self.ticks = u64::from_le_bytes(*head[1..].first_chunk().unwrap_or(&[0; 8]));
+                (9, later_kind, later_length)
+            } else {
+                (0, kind, length)
+            };
+            self.at += skipped;
+            if kind > event::TIMESTAMP && length != u8::MAX {
+                return Ok(Some(self.record(kind, 2, length.into())));
+            }
+        }
+        self.next_with_care()
+    }
+
+    #[inline(always)]
+    fn record(&mut self, kind: u8, head: usize, length: usize) -> (u8, u64, Fields<'_>) {
+        let at = self.at + head - usize::from(self.holds_events && event::is_bare(kind));
+        self.at += head + length;
+        (kind, self.ticks, Fields { bytes: &self.buffer, at, end: self.at })
+    }
+
+    #[inline(never)]
+    fn next_with_care(&mut self) -> Result<Option<(u8, u64, Fields<'_>)>, Damage> {
+        loop {
+            self.fill(LONGEST_HEAD)?;
+            let starts_chunk = self.position().is_multiple_of(self.chunk_bytes);
+            let mut head = Fields { bytes: &self.buffer, at: self.at, end: self.filled };
+            let kind = head.byte().ok_or(Damage::Truncated)?;
+            match kind {
+                _ if starts_chunk != (kind == mark::CHUNK) => return Err(Damage::Corrupt),
+                mark::CHUNK => match head.byte().ok_or(Damage::Truncated)? {
+                    mark::LITTLE_ENDIAN => self.skip(mark::CHUNK_HEADER_BYTES as u64),
+                    mark::BIG_ENDIAN => return Err(Damage::BigEndian),
+                    _ => return Err(Damage::Corrupt),
+                },
+                mark::END_OF_CHUNK => self.skip(self.chunk_bytes - self.position() % self.chunk_bytes),
+                // Anything more than the closing mark means that this byte is not what it seems.
+                mark::END_OF_FILE if self.filled - self.at <= 2 => return Ok(None),
+                mark::END_OF_FILE | mark::END_OF_BUFFER => return Err(Damage::Corrupt),
+                event::TIMESTAMP if self.holds_events => {
+                    self.ticks = head.word().ok_or(Damage::Truncated)?;
+                    self.at = head.at;
+                }
+                _ => {
+                    let (head, length) = match head.byte().ok_or(Damage::Truncated)? {
+                        u8::MAX if self.holds_events && event::is_bare(kind) => (2, 0),
+                        u8::MAX => (10, head.word().ok_or(Damage::Truncated)?),
+                        length => (2, length.into()),
+                    };
+                    if length > self.chunk_bytes {
+                        return Err(Damage::Corrupt);
+                    }
+                    self.fill(head + length as usize)?;
+                    if self.at + head + length as usize > self.filled {
+                        return Err(Damage::Truncated);
+                    }
+                    return Ok(Some(self.record(kind, head, length as usize)));
+                }
+            }
+        }
+    }
+
+    fn skip(&mut self, bytes: u64) {
+        if bytes <= (self.filled - self.at) as u64 {
+            self.at += bytes as usize;
+        } else {
+            (self.start, self.at, self.filled, self.is_last_fill) = (self.position() + bytes, 0, 0, false);
+        }
+    }
+
+    /// Has the buffer hold `wanted` more bytes, or as many as the file has.
+    fn fill(&mut self, wanted: usize) -> Result<(), Damage> {
+        if self.at + wanted <= self.filled || self.is_last_fill {
+            return Ok(());
+        }
+        // Opening a named pipe would never return.
+        let metadata = self.path.metadata()?;
+        if !metadata.is_file() {
+            return Err(Damage::Io(io::ErrorKind::InvalidInput));
+        }
+        (self.start, self.at, self.filled) = (self.position(), 0, 0);
+        let left = metadata.len().saturating_sub(self.start);
+        let bytes = left.min(wanted.max(self.buffer_bytes) as u64) as usize;
+        self.buffer.resize(bytes + PADDING, 0);
+        File::open(self.path)?.read_exact_at(&mut self.buffer[..bytes], self.start)?;
+        (self.filled, self.is_last_fill) = (bytes, bytes as u64 == left);
+        Ok(())
+    }
+
+    /// Hands every record to `read`, which gives None for one that makes no sense.
+    pub fn for_each(mut self, mut read: impl FnMut(u8, &mut Fields) -> Option<()>) -> Result<(), Damage> {
+        while let Some((kind, _, mut fields)) = self.next()? {
+            read(kind, &mut fields).ok_or(Damage::Corrupt)?;
+        }
+        Ok(())
+    }
+}
