@@ -39,7 +39,7 @@ use crate::summary::{ClockRepair, Hang, WaitKind};
 /// A lane leaves at most this many calls in a turn.
 const TURN_CALLS: usize = 16;
 /// The progress is told, and the end of the selection looked for, after this many turns.
-const TURNS_PER_LOOK: u64 = if cfg!(test) { 1 } else { 1 << 14 };
+const TURNS_PER_LOOK: u64 = if cfg!(test) { 2 } else { 1 << 14 };
 /// The batches of all ranks together hold about this many calls.
 const CALLS_IN_BATCHES: usize = 1 << 18;
 
