@@ -2,9 +2,8 @@
 # make test       formatting, lints and every test
 # make bench      measure the speed targets; GROUPS="calls hpcc" picks some
 # make test-mpis  the end-to-end tests on MPIs from conda-forge and PyPI
-# make dist       a tarball for machines without Rust
 
-.PHONY: demo test lint bench test-mpis dist release
+.PHONY: demo test lint bench test-mpis release
 .NOTPARALLEL:
 
 SAMPLES := $(addprefix -p ,$(notdir $(wildcard sample_apps/*)))
@@ -40,6 +39,3 @@ bench:
 test-mpis:
 	@scripts/setup test
 	scripts/test-mpis $(MPIS)
-
-dist:
-	scripts/dist

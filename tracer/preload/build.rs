@@ -11,6 +11,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (number, function) in functions::all().enumerate() {
         let name = function.name;
         let mut symbols = vec![(name.to_owned(), "C", false), (format!("P{name}"), "Profiling", false)];
+        // mpi4py's wheels take this symbol to mean that an MPI is loaded, and then look no further.
+        symbols.retain(|_| name != "MPI_Get_version");
         if function.has_large_variant() {
             symbols.extend([(format!("{name}_c"), "C", true), (format!("P{name}_c"), "Profiling", true)]);
         }

@@ -46,6 +46,17 @@ fn a_signal_arrives_once_whether_sent_to_us_or_to_the_group() {
 }
 
 #[test]
+fn a_program_that_probes_for_mpi_finds_none_in_the_tracer() {
+    let scratch = Scratch::default();
+    let source = "#include <dlfcn.h>\n#include <stdio.h>\nint MPI_Init(int *, char ***) __attribute__((weak));\n\
+                  int main(void) { int flag = 0, (*ask)(int *) = dlsym(0, \"MPI_Initialized\"); if (ask) flag = 1, ask(&flag);\n\
+                  printf(\"%d %d %d\", !!MPI_Init, !!dlsym(0, \"MPI_Get_version\"), flag); }";
+    fs::write(scratch.path("probe.c"), source).unwrap();
+    run(&mut scratch.command(&["cc", "probe.c", "-o", "probe"])).success();
+    assert_eq!(run(&mut scratch.tool(&["./probe"])).success(), "0 0 0");
+}
+
+#[test]
 fn the_users_own_preload_is_kept() {
     let scratch = Scratch::default();
     let launch = Mpi::open_mpi().launch(1, &["-x", "LD_PRELOAD=libm.so.6", "printenv", "LD_PRELOAD"]);

@@ -38,7 +38,7 @@ fn route(lane: &'static Lane, frame: Frame, export: &'static Export) -> usize {
 
 #[cold]
 fn before_recording(frame: Frame, export: &'static Export) -> usize {
-    let adopt = || (export.binding != Binding::Profiling).then(Lane::adopt).flatten();
+    let adopt = || (export.binding != Binding::Profiling && export.real.exists()).then(Lane::adopt).flatten();
     let lane = (!is(State::Stopped)).then(|| Lane::current().or_else(adopt)).flatten();
     // Until Init there is no file to flush to, so half a slot is kept for Init itself.
     let fits = |lane: &&Lane| {

@@ -40,14 +40,32 @@ impl Symbol {
     }
 
     #[cold]
+    pub fn exists(&self) -> bool {
+        let found = Some(self.address.load(Relaxed)).filter(|address| !address.is_null());
+        let found = found.or_else(|| crate::process::keeping_errno(|| find(self.name)));
+        found.inspect(|&address| self.address.store(address, Relaxed)).is_some()
+    }
+
+    /// A program that looks our symbols up by name may call one that its MPI lacks, or have no MPI.
+    #[cold]
     fn resolve(&self) -> *const c_void {
-        // Reached only by a program that found our symbol by name, in an MPI that lacks it.
         extern "C" fn unsupported() -> usize {
             const MPI_ERR_OTHER_OR_INTERN: usize = 16;
             MPI_ERR_OTHER_OR_INTERN
         }
-        let found = crate::process::keeping_errno(|| find(self.name));
-        found.inspect(|&address| self.address.store(address, Relaxed)).unwrap_or(unsupported as *mut c_void)
+        extern "C" fn answer_no(flag: *mut i32) -> usize {
+            unsafe { *flag = 0 };
+            0
+        }
+        if self.exists() {
+            self.address.load(Relaxed)
+        } else if [c"MPI_Initialized", c"PMPI_Initialized", c"MPI_Finalized", c"PMPI_Finalized"]
+            .contains(&self.name)
+        {
+            answer_no as *const c_void
+        } else {
+            unsupported as *const c_void
+        }
     }
 }
 
@@ -61,7 +79,7 @@ pub fn find(name: &CStr) -> Option<*mut c_void> {
         let search = |needs_real_mpi: bool| {
             libraries.iter().filter(|module| !module.name.is_empty()).find_map(|module| {
                 look_up_in(module, name)
-                    .filter(|_| !needs_real_mpi || look_up_in(module, c"PMPI_Wtime").is_some())
+                    .filter(|_| !needs_real_mpi || look_up_in(module, c"PMPI_Get_version").is_some())
             })
         };
         search(true).or_else(|| search(false))

@@ -22,6 +22,7 @@ static ON_LOAD: extern "C" fn() = {
         if destination().is_some() {
             guarded(|| {
                 clock::start();
+                loader::hide_absent_functions();
                 alone::consider_at_load();
                 Some(())
             });
