@@ -8,6 +8,7 @@ use super::facts::and_others;
 use super::work::{self, Shape, Work};
 use super::{Candidate, Facts, imbalance};
 use crate::analysis::{Change, Scenario};
+use crate::model::Role;
 use crate::present::units::time;
 use crate::summary::{Finding, FindingKind, WaitKind};
 
@@ -26,7 +27,9 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
     if turns.iter().map(|(_, stretch)| stretch.critical_imbalance_s).sum::<f64>() < facts.least_gain_s {
         return None;
     }
-    let &(site, lead) = turns.first()?;
+    let passes_a_message =
+        |site| matches!(facts.run.function_at(site).role, Role::PointToPoint | Role::Completion);
+    let &(site, lead) = turns.first().filter(|&&(site, _)| passes_a_message(site))?;
     let receive = summary.wait_sites.iter().find(|wait| wait.kind == WaitKind::LateSender)?;
 
     let evidence = format!(

@@ -79,6 +79,16 @@ fn imbalance_is_found_where_the_root_calls_from_a_line_of_its_own() {
 }
 
 #[test]
+fn imbalance_is_found_where_ranks_pass_the_same_lines_but_work_before_different_ones() {
+    let step = |rank: u32, r: Script| {
+        let (first, second) = if rank == 0 { (ms(50), us(1)) } else { (us(1), ms(10)) };
+        r.compute(first).at("comm.c:1").irecv(1 - rank).compute(second).at("comm.c:2").send(1 - rank).wait()
+    };
+    let trace = TraceBuilder::with_ranks(2).each_rank(|rank, r| r.repeat(10, |_, r| step(rank, r))).build();
+    only(&trace, LoadImbalance, "comm.c:1", ms(200));
+}
+
+#[test]
 fn imbalance_that_spreads_through_a_halo_exchange_is_one_finding() {
     let trace = TraceBuilder::with_ranks(8)
         .each_rank(|rank, r| {

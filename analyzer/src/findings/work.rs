@@ -57,22 +57,20 @@ pub fn uneven<'a>(facts: &Facts<'a>) -> Vec<Work<'a>> {
     let noticeable_s = facts.least_gain_s / 20.0;
     let mut left: Vec<_> =
         substantial(facts).filter(|(_, stretch)| stretch.spread.max_s >= noticeable_s).collect();
-    // A stretch that some ranks never reach picks its counterparts first.
-    left.sort_by_key(|(_, stretch)| stretch.spread.ranks as usize >= facts.ranks.len());
+    left.sort_by(|a, b| b.1.spread.max_s.total_cmp(&a.1.spread.max_s));
     let mut pieces = Vec::new();
     while !left.is_empty() {
         let first = left.remove(0);
         let mut stretches = vec![first];
-        let mut absent = facts.rank_count() - f64::from(first.1.spread.ranks);
+        let mut absent = facts.rank_count() - carrier_count(first.1);
         left.retain(|&(site, other)| {
-            let joins = f64::from(other.spread.ranks) <= absent && is_counterpart(facts, first.1, other);
+            let joins = carrier_count(other) <= absent && is_counterpart(facts, &stretches, other);
             if joins {
-                absent -= f64::from(other.spread.ranks);
+                absent -= carrier_count(other);
                 stretches.push((site, other));
             }
             !joins
         });
-        stretches.sort_by(|a, b| b.1.spread.max_s.total_cmp(&a.1.spread.max_s));
         let mut work = Work { stretches, shape: Shape::Serial };
         if work.stretches.len() > 1 || !is_serial(facts, first.1) {
             let steady_s = work.lead().spread.max_s - work.mean_s();
@@ -103,10 +101,25 @@ fn is_serial(facts: &Facts, stretch: &Stretch) -> bool {
     alone && stretch.caused_wait_s >= 0.6 * others * busiest_s
 }
 
-fn is_counterpart(facts: &Facts, one: &Stretch, other: &Stretch) -> bool {
-    if is_serial(facts, one) || is_serial(facts, other) {
-        one.function == other.function && other.spread.max_s >= 0.1 * one.spread.max_s
-    } else {
-        one.function == other.function || one.caller == other.caller
-    }
+/// Whether `other` is the same work as `stretches`, done at the same time by other ranks.
+fn is_counterpart(facts: &Facts, stretches: &[(SiteId, &Stretch)], other: &Stretch) -> bool {
+    let lead = stretches[0].1;
+    let mut taken = stretches.iter().flat_map(|(_, stretch)| carriers(stretch));
+    (lead.function == other.function || lead.caller == other.caller)
+        && other.spread.max_s >= 0.1 * lead.spread.max_s
+        && !is_serial(facts, other)
+        && taken.all(|rank| carriers(other).all(|theirs| theirs != rank))
+}
+
+/// The costliest ranks that work in a stretch, and do not merely pass through it.
+fn carriers(stretch: &Stretch) -> impl Iterator<Item = Rank> {
+    stretch
+        .top_ranks
+        .iter()
+        .filter(|share| share.time_s > 0.15 * stretch.spread.max_s)
+        .map(|share| share.rank)
+}
+
+fn carrier_count(stretch: &Stretch) -> f64 {
+    (carriers(stretch).count() as f64).max((stretch.time_s / stretch.spread.max_s).round())
 }
