@@ -40,6 +40,10 @@ impl SelectionArgs {
     }
 
     pub fn summarize(&self, trace: &Path) -> ptrace_analyzer::Result<Summary> {
+        if ptrace_analyzer::scaling::is_study(trace) {
+            let problem = "this is a scaling study, not one run's trace; `ptrace-run scaling` reads it";
+            return Err(ptrace_analyzer::Error::bad_input(trace, problem));
+        }
         progress::with_bar("Analyzing", |progress| {
             Ok(index::summarize_part(trace, &self.selection(), progress)?.1)
         })

@@ -100,7 +100,10 @@ fn run(cli: Cli) -> Result<(), String> {
         Ok(Box::new(Window { app, unattended }))
     });
     eframe::run_native("ptrace-view", eframe::NativeOptions { viewport, ..Default::default() }, create).map_err(|error| {
-        format!("cannot open a window ({error}). Without a display, `ptrace-run report TRACE -o report.html` shows the same")
+        // The cause comes last, after places in the window library's source.
+let error = error.to_string();
+let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
+format!("cannot open a window: {cause}. Without a display, `ptrace-run report TRACE -o report.html` shows the same")
     })?;
     failure.take().map_or(Ok(()), Err)
 }

@@ -43,6 +43,9 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut (dyn Write + Send)) -> io::R
     };
     match attempt() {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(Error::bad_input(path, "its folder does not exist; create that first"))
+        }
         // The draft's own name, which tempfile adds to its errors, would only confuse.
         outcome => {
             outcome.map_err(|error| Error::bad_input(path, format!("cannot be written: {}", error.kind())))

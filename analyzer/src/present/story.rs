@@ -173,12 +173,13 @@ pub fn efficiency_tree(summary: &Summary) -> [Factor; 5] {
     .map(|(name, depth, value, meaning)| Factor { name, depth, value, meaning })
 }
 
-/// The run's own latency and bandwidth; None if it sent no messages.
+/// The run's own latency and bandwidth; None if its messages tell neither.
 pub fn network(summary: &Summary) -> Option<String> {
     let messages = &summary.messages;
     let latency = messages.latency_s.map_or(UNKNOWN.into(), time);
     let bandwidth = messages.bandwidth_bytes_per_s.map_or(UNKNOWN.into(), units::bandwidth);
-    (messages.matched > 0).then(|| format!("latency {latency}, bandwidth {bandwidth}"))
+    let is_known = messages.latency_s.is_some() || messages.bandwidth_bytes_per_s.is_some();
+    is_known.then(|| format!("latency {latency}, bandwidth {bandwidth}"))
 }
 
 /// How the waiting divides among causes.

@@ -100,13 +100,7 @@ impl RunViews {
 
     pub fn ui(&mut self, ui: &mut Ui, view: View, actions: &mut Vec<Action>) {
         match (view, &mut self.comparison) {
-            (View::Timeline, _) => {
-                return drop(
-                    egui::Frame::new()
-                        .inner_margin(egui::Margin::symmetric(8, 6))
-                        .show(ui, |ui| self.timeline.ui(ui)),
-                );
-            }
+            (View::Timeline, _) => return self.timeline.ui(ui),
             (View::Compare, Some(comparison)) => return comparison.ui(ui, actions),
             (View::Compare, None) => return compare::invitation(ui, actions),
             _ => self.follow_range(ui.ctx()),

@@ -74,7 +74,7 @@ impl Overview {
                 widgets::stacked_bars(
                     right,
                     &self.time_split,
-                    if self.time_split.bars.len() > 8 { 192.0 } else { 140.0 },
+                    if self.time_split.bars.len() > 8 { 160.0 } else { 140.0 },
                 );
             });
             card(ui, "CPU use", charts::CPU_CAPTION, |ui| match self.cpu.value_or_status(ui, "Reading") {

@@ -1,6 +1,6 @@
 //! What the window shows while nothing is open, and while something is being opened.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use egui::{Label, RichText, Ui};
 use ptrace_analyzer::present::palette;
@@ -40,7 +40,7 @@ pub fn ui(ui: &mut Ui, recent: &[PathBuf], actions: &mut Vec<Action>) {
     });
 }
 
-fn recent_entry(ui: &mut Ui, path: &PathBuf, actions: &mut Vec<Action>) {
+fn recent_entry(ui: &mut Ui, path: &Path, actions: &mut Vec<Action>) {
     let entry = clickable(ui, &format!("Reopen {}", name_of(path)), |ui| {
         ui.horizontal(|ui| {
             ui.add(Label::new(RichText::new(name_of(path)).color(ui.visuals().hyperlink_color)).truncate());
@@ -48,7 +48,7 @@ fn recent_entry(ui: &mut Ui, path: &PathBuf, actions: &mut Vec<Action>) {
             ui.add(Label::new(RichText::new(printable(&folder)).weak()).truncate());
         });
     });
-    actions.extend(entry.clicked().then(|| Action::Use(Purpose::Open, path.clone())));
+    actions.extend(entry.clicked().then(|| Action::Use(Purpose::Open, path.into())));
 }
 
 /// Returns whether the user gave up.

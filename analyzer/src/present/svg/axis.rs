@@ -21,7 +21,7 @@ impl Format {
         match self {
             Self::Number if value >= 1000.0 => units::count(value.round() as u64),
             Self::Number => units::number(value),
-            Self::Count if step >= 5e5 => format!("{}M", units::number(value / 1e6)),
+            Self::Count if step >= 5e5 && value > 0.0 => format!("{}M", units::number(value / 1e6)),
             Self::Count => units::count(value.round() as u64),
             Self::Time => units::moment(value, step),
             Self::Bytes => units::bytes(value.round() as u64),
