@@ -171,20 +171,24 @@ pub fn threads(summary: &Summary) -> Table {
 }
 
 const SUMMED: &str = "Summed over the ranks";
-const WAITING: &str = "The part of the time spent waiting for another rank";
-const PAYLOAD: &str = "The data that the callers contribute";
 
-pub fn functions(summary: &Summary) -> Table {
-    let table = Table::of("functions", &summary.functions)
-        .column("name", "Function", |row| Cell::text(&row.name))
-        .column("calls", "Calls", |row| Cell::Count(row.calls))
-        .column("time_s", "Time", |row| Cell::Time(row.time_s))
+/// `totals` gives the calls, their time, the waiting in that, and their payload.
+fn with_totals<Row>(table: TableBuilder<Row>, totals: fn(&Row) -> (u64, f64, f64, u64)) -> TableBuilder<Row> {
+    table
+        .column("calls", "Calls", |row| Cell::Count(totals(row).0))
+        .column("time_s", "Time", |row| Cell::Time(totals(row).1))
         .help(SUMMED)
         .bars()
-        .column("wait_s", "Waiting", |row| Cell::Time(row.wait_s))
-        .help(WAITING)
-        .column("payload_bytes", "Payload", |row| Cell::Bytes(row.payload_bytes))
-        .help(PAYLOAD);
+        .column("wait_s", "Waiting", |row| Cell::Time(totals(row).2))
+        .help("The part of the time spent waiting for another rank")
+        .column("payload_bytes", "Payload", |row| Cell::Bytes(totals(row).3))
+        .help("The data that the callers contribute")
+}
+
+pub fn functions(summary: &Summary) -> Table {
+    let table =
+        Table::of("functions", &summary.functions).column("name", "Function", |row| Cell::text(&row.name));
+    let table = with_totals(table, |row| (row.calls, row.time_s, row.wait_s, row.payload_bytes));
     with_spread(table, |row| row.spread).build()
 }
 
@@ -204,15 +208,8 @@ pub fn sites_where(summary: &Summary, keep: impl Fn(&SiteSummary) -> bool) -> Ta
         .column("function", "Function", |row| Cell::text(&row.function))
         .detail("caller", |row| words(&row.caller))
         .column("routine", "Called from", routine)
-        .for_people()
-        .column("calls", "Calls", |row| Cell::Count(row.calls))
-        .column("time_s", "Time", |row| Cell::Time(row.time_s))
-        .help(SUMMED)
-        .bars()
-        .column("wait_s", "Waiting", |row| Cell::Time(row.wait_s))
-        .help(WAITING)
-        .column("payload_bytes", "Payload", |row| Cell::Bytes(row.payload_bytes))
-        .help(PAYLOAD)
+        .for_people();
+    let table = with_totals(table, |row| (row.calls, row.time_s, row.wait_s, row.payload_bytes))
         .detail("failed_polls", |row| Cell::Count(row.failed_polls))
         .detail("messages", |row| Cell::Count(row.messages))
         .detail("critical_s", |row| Cell::Time(row.critical_s));
