@@ -75,7 +75,7 @@ impl TableView {
             self.measure(ui);
         }
         let mut clicked = None;
-        let widths = self.widths(ui.available_width());
+        let widths = self.widths(ui.available_width() - ui.spacing().scroll.allocated_width());
         ScrollArea::horizontal().id_salt(self.table.name).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.header(ui, &widths);
