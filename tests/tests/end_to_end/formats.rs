@@ -31,8 +31,13 @@ fn quietly(command: &mut Command) -> String {
 }
 
 fn inspect(scratch: &Scratch, how: &str, what: &str) -> Json {
-    serde_json::from_str(&quietly(&mut scratch.command(&[&PYTHON, &program("inspect_export.py"), how, what])))
-        .unwrap()
+    serde_json::from_str(&quietly(&mut scratch.command(&[
+        PYTHON.as_str(),
+        &program("inspect_export.py"),
+        how,
+        what,
+    ])))
+    .unwrap()
 }
 
 fn export(scratch: &Scratch, trace: &str, format: &str, output: &str) {
@@ -103,7 +108,7 @@ fn the_formats_own_libraries_find_the_summarys_numbers() {
 #[test]
 fn an_archive_by_otf2s_library_gives_its_planted_waits() {
     let scratch = Scratch::default();
-    quietly(&mut scratch.command(&[&PYTHON, &program("write_otf2.py"), "archive"]));
+    quietly(&mut scratch.command(&[PYTHON.as_str(), &program("write_otf2.py"), "archive"]));
     assert!(scratch.path("archive/traces/1.evt").metadata().unwrap().len() > 256 << 10);
     let summary = scratch.ask(&["summary", "archive"]);
     assert_near("elapsed", number(&summary["elapsed_s"]), 0.5008, 1e-9);
