@@ -10,6 +10,7 @@ mod measure;
 mod predictions;
 mod reading;
 mod recording;
+mod timeline;
 mod scaling;
 mod viewer;
 
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("reading", reading::beside_otf2),
     ("size", reading::at_size),
     ("inside", inside::all),
+    ("timeline", timeline::at_size),
     ("scaling", scaling::hundred_runs),
     ("import", formats::import),
     ("export", formats::export),

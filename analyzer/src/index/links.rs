@@ -155,7 +155,7 @@ impl Timeline {
     /// How other calls refer to this one.
     pub fn entry_of(&self, call: &IndexedCall) -> Entry {
         let lane = self.lane(call.id.lane);
-        let LaneKind::Thread(thread) = lane.kind;
+        let thread = if let LaneKind::Thread(thread) = lane.kind { thread } else { Default::default() };
         Entry { rank: lane.rank, thread, time: call.timing.enter }
     }
 

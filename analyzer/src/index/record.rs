@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CallKind, CommId, Nanos, Rank, SiteId, ThreadId};
+use crate::model::{CallKind, CommId, Nanos, Rank, Run, SiteId, SpanLane, SpanName, ThreadId};
 use crate::summary::WaitKind;
 
 /// A stretch of the trace's time axis.
@@ -47,19 +47,36 @@ impl LaneId {
 pub struct Lane {
     pub rank: Rank,
     pub kind: LaneKind,
-    /// When the lane was being recorded, in order: one span, unless recording was paused or never began.
+    /// When the time between calls is compute, in order: one span, unless recording was paused or never
+    /// began. None on a lane of spans.
     pub recorded: Vec<Span>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LaneKind {
     /// A thread's MPI calls.
     Thread(ThreadId),
+    /// The named spans of one depth. They are kept like calls, at sites that follow the run's own:
+    /// see [`span_name`].
+    Spans { owner: SpanLane, depth: u16 },
 }
 
 impl LaneKind {
     /// The lane that every rank has, and whose time is the rank's.
     pub const MAIN: Self = Self::Thread(ThreadId(0));
+
+    /// Within a rank: each thread's calls with its spans below them, and then the queues.
+    pub(super) fn order(self) -> (SpanLane, Option<u16>) {
+        match self {
+            Self::Thread(thread) => (SpanLane::Thread(thread), None),
+            Self::Spans { owner, depth } => (owner, Some(depth)),
+        }
+    }
+}
+
+/// The name that a site of the index stands for, if it is a span's and not a call's.
+pub fn span_name(run: &Run, site: SiteId) -> Option<&SpanName> {
+    run.span_names.get(site.index().checked_sub(run.sites.len())?)
 }
 
 /// A call's place in the index.
@@ -154,9 +171,9 @@ pub enum Operation {
         bytes: u64,
         write: bool,
     },
-    FailedPolls {
-        count: u64,
-    },
+    FailedPolls { count: u64 },
+    /// What a span moved.
+    Copy { bytes: u64 },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

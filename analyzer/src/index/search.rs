@@ -5,7 +5,7 @@ use super::{CallId, IndexedCall, LaneId, Span, Timeline};
 use crate::Result;
 use crate::model::{Nanos, Run};
 
-/// The sites whose function, label or caller contains some text.
+/// The sites whose function, label or caller contains some text, and the spans whose name does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SiteFilter {
     /// By site.
@@ -20,7 +20,8 @@ impl SiteFilter {
             let names = run.sites.iter().map(|site| {
                 [&run.functions[site.function.index()].name, &site.label].into_iter().chain(&site.caller)
             });
-            names.map(|mut names| names.any(|name| accepts(&name.to_lowercase()))).collect()
+            let calls = names.map(|mut names| names.any(|name| accepts(&name.to_lowercase())));
+            calls.chain(run.span_names.iter().map(|span| accepts(&span.name.to_lowercase()))).collect()
         };
         let whole = sites_where(&|name| name == text);
         Self {

@@ -30,7 +30,7 @@ impl Classes {
     /// Its place in [`Timeline::parts`].
     pub const SYNCHRONIZATION: usize = 2;
 
-    /// `by_site` has an item for each of the run's sites, with classes from 1 to below `count`.
+    /// `by_site` has an item for each of the run's sites and span names, with classes below `count`.
     pub fn new(count: usize, by_site: Vec<SiteClasses>) -> Self {
         // Waiting has a trace of weight, so that a waiting rank beats one that is not recorded.
         let mut blame = vec![1e-3; count];
@@ -89,11 +89,11 @@ pub struct Merged {
 }
 
 impl Timeline {
-    /// Compute, communication, synchronization and I/O, in this order.
+    /// Compute, communication, synchronization and I/O, in this order. Spans count as compute.
     pub fn parts(&self) -> Classes {
-        let classes = |role: &Role| SiteClasses {
+        let classes = |role: &Option<Role>| SiteClasses {
             waiting: Classes::SYNCHRONIZATION as u8,
-            rest: if *role == Role::Io { 3 } else { 1 },
+            rest: role.map_or(0, |role| if role == Role::Io { 3 } else { 1 }),
         };
         Classes::new(4, self.roles.iter().map(classes).collect())
     }

@@ -47,8 +47,8 @@ pub struct Timeline {
     blocks: Vec<Vec<Block>>,
     /// Each rank's first lane, and the number of lanes at the end.
     first_lanes: Vec<u32>,
-    /// By site.
-    pub(super) roles: Vec<Role>,
+    /// By site; None for those of spans.
+    pub(super) roles: Vec<Option<Role>>,
     pub(super) usage: OnceLock<Vec<Vec<usage::Reading>>>,
     pub(super) path: OnceLock<Vec<PathSegment>>,
     pub(super) overview: OnceLock<bands::Overview>,
@@ -67,6 +67,7 @@ impl Timeline {
             .map(|rank| lanes.partition_point(|lane| lane.rank.index() < rank) as u32)
             .collect();
         let (start, end) = analysis::window(run);
+        let roles = run.sites.iter().map(|site| Some(run.functions[site.function.index()].role));
         Self {
             file,
             cached_at: None,
@@ -75,7 +76,7 @@ impl Timeline {
             lanes,
             blocks,
             first_lanes,
-            roles: run.sites.iter().map(|site| run.functions[site.function.index()].role).collect(),
+            roles: roles.chain(run.span_names.iter().map(|_| None)).collect(),
             usage: OnceLock::new(),
             path: OnceLock::new(),
             overview: OnceLock::new(),

@@ -1,6 +1,7 @@
 //! Writes the index while the analysis runs. It holds one open block for each lane, a few kilobytes,
 //! and the digests of the finished ones.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 
@@ -12,7 +13,7 @@ use super::timeline::{Block, Contents, LaneBlocks};
 use super::{Awaited, Entry, Lane, LaneKind, Operation, Span, Timeline, Timing, usage};
 use crate::Result;
 use crate::analysis::{Arrival, Moment, PathSegment, Resolved, Sink};
-use crate::model::{Call, CallKind, CommId, Nanos, Op, Rank, RankInfo, ThreadId, Trace};
+use crate::model::{Call, CallKind, CommId, Nanos, Op, Rank, RankInfo, SiteId, ThreadId, Trace};
 
 pub struct IndexWriter {
     output: Output,
@@ -56,7 +57,12 @@ impl IndexWriter {
         let run = trace.run();
         let mut lanes = Vec::new();
         for ((rank, info), writer) in run.rank_ids().zip(&run.ranks).zip(ranks) {
+            let first = lanes.len();
             writer.finish(rank, info, &mut output, &mut lanes);
+            if !run.span_names.is_empty() {
+                write_spans(trace, rank, &mut output, &mut lanes)?;
+                lanes[first..].sort_by_key(|stored| stored.lane.kind.order());
+            }
         }
         let usage = usage::collect(trace)?;
         let Output { mut parts, failure, .. } = output;
@@ -94,10 +100,7 @@ impl Sink for IndexWriter {
                 rank.lanes.resize_with(call.thread.index() + 1, LaneWriter::default);
             }
             let lane = &mut rank.lanes[call.thread.index()];
-            lane.open.push(timing, awaited, &self.operations);
-            if lane.open.is_full() {
-                lane.close_block(&mut self.output);
-            }
+            lane.push(timing, awaited, &self.operations, &mut self.output);
         }
         Ok(())
     }
@@ -163,11 +166,8 @@ impl RankWriter {
         if self.lanes.is_empty() {
             self.lanes.push(LaneWriter::default());
         }
-        for (thread, mut writer) in self.lanes.into_iter().enumerate() {
-            if !writer.open.is_empty() {
-                writer.close_block(output);
-            }
-            let blocks = writer.blocks;
+        for (thread, writer) in self.lanes.into_iter().enumerate() {
+            let blocks = writer.finish(output);
             let kind = LaneKind::Thread(ThreadId(thread as u16));
             let calls = blocks.first().zip(blocks.last());
             let mut life =
@@ -209,7 +209,38 @@ fn without(life: Span, pauses: &[Span]) -> Vec<Span> {
         .collect()
 }
 
+fn write_spans(trace: &dyn Trace, rank: Rank, output: &mut Output, lanes: &mut Vec<LaneBlocks>) -> Result<()> {
+    let first_site = trace.run().sites.len() as u32;
+    let mut writers: BTreeMap<_, LaneWriter> = BTreeMap::new();
+    trace.spans(rank, &mut |span| {
+        let site = SiteId(first_site + span.name.0);
+        let timing = Timing { enter: span.start, leave: span.end, wait: Nanos::ZERO, site, kind: CallKind::Timed };
+        let copy = (span.bytes > 0).then_some(Operation::Copy { bytes: span.bytes });
+        writers.entry((span.lane, span.depth)).or_default().push(timing, None, copy.as_slice(), output);
+    })?;
+    for ((owner, depth), writer) in writers {
+        let lane = Lane { rank, kind: LaneKind::Spans { owner, depth }, recorded: Vec::new() };
+        lanes.push(LaneBlocks { lane, blocks: writer.finish(output) });
+    }
+    Ok(())
+}
+
 impl LaneWriter {
+    #[inline(always)]
+    fn push(&mut self, timing: Timing, awaited: Option<Awaited>, operations: &[Operation], output: &mut Output) {
+        self.open.push(timing, awaited, operations);
+        if self.open.is_full() {
+            self.close_block(output);
+        }
+    }
+
+    fn finish(mut self, output: &mut Output) -> Vec<Block> {
+        if !self.open.is_empty() {
+            self.close_block(output);
+        }
+        self.blocks
+    }
+
     fn close_block(&mut self, output: &mut Output) {
         output.scratch.clear();
         let digest = self.open.finish(&mut output.scratch);

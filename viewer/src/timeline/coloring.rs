@@ -2,7 +2,7 @@
 
 use egui::Color32;
 use ptrace_analyzer::index::{Analyzed, Classes, SiteClasses, SiteFilter};
-use ptrace_analyzer::model::{Role, SiteId};
+use ptrace_analyzer::model::{Role, Run, SiteId};
 use ptrace_analyzer::present::palette;
 use ptrace_analyzer::summary::FunctionSummary;
 
@@ -21,7 +21,7 @@ pub struct Coloring {
     pub colors: Vec<Color32>,
     pub background: Color32,
     pub legend: Vec<(String, Color32)>,
-    /// Whether the classes are just the four parts.
+    /// Whether calls are colored just by the four parts, which are then the first classes.
     pub is_plain: bool,
 }
 
@@ -31,6 +31,7 @@ impl Coloring {
             ColorBy::Part => Self::by_part(analyzed, dark),
             ColorBy::Function => Self::by_function(analyzed, dark),
         };
+        let coloring = coloring.with_spans(&analyzed.run, dark);
         match search {
             Some(search) if search.matches.contains(&true) => coloring.faded_except(search),
             _ => coloring,
@@ -82,6 +83,17 @@ impl Coloring {
             legend,
             is_plain: false,
         }
+    }
+
+    /// Named spans take the series' colors in turn. They lie on lanes of their own, and carry their names.
+    fn with_spans(mut self, run: &Run, dark: bool) -> Self {
+        let first = self.colors.len();
+        let series = palette::SERIES.iter().take(run.span_names.len());
+        self.colors.extend(series.map(|&color| shade(color, dark).lerp_to_gamma(self.background, 0.3)));
+        let calls = (0..run.sites.len() as u32).map(|site| self.classes.of(SiteId(site)));
+        let spans = (0..run.span_names.len()).map(|name| (first + name % palette::SERIES.len()) as u8);
+        let by_site = calls.chain(spans.map(|class| SiteClasses { waiting: class, rest: class })).collect();
+        Self { classes: Classes::new(self.colors.len(), by_site), ..self }
     }
 
     fn faded_except(mut self, search: &SiteFilter) -> Self {

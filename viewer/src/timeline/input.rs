@@ -186,7 +186,7 @@ impl TimelineView {
             self.find_next(if backward { Direction::Backward } else { Direction::Forward });
         } else if pressed(Key::C) {
             self.options.critical_path ^= true;
-        } else if pressed(Key::Slash) {
+        } else if pressed(Key::Slash) && !self.options.compact {
             ui.memory_mut(|memory| memory.request_focus(self.search_id()));
         } else if pressed(Key::Escape) {
             (self.selection, self.marked) = (None, None);

@@ -111,7 +111,7 @@ pub fn answer(analyzed: &Analyzed, question: Question, stop: Stop) -> Result<Opt
 
 fn inspect(analyzed: &Analyzed, subject: Subject) -> Result<Inspection> {
     let (timeline, call) = (&analyzed.timeline, &subject.call);
-    let place = analyzed.run.site(call.timing.site).source.as_ref();
+    let place = analyzed.run.sites.get(call.timing.site.index()).and_then(|site| site.source.as_ref());
     let source = place.map(|place| read_source(place, analyzed.run.date));
     if subject.stretch.is_some() {
         return Ok(Inspection { subject, partners: Vec::new(), chain: None, source });

@@ -133,7 +133,8 @@ impl TimelineView {
 
         let is_within = |span: Span| span.overlap(hover.spot.span) == end - start;
         let is_mixed = is_shared || hover.subject.as_ref().is_some_and(|subject| !is_within(subject.span()));
-        if is_mixed || hover.subject.is_none() {
+        let is_of_calls = matches!(analyzed.timeline.lane(hover.lane).kind, LaneKind::Thread(_));
+        if is_of_calls && (is_mixed || hover.subject.is_none()) {
             for ((name, _), &share) in
                 palette::PARTS.iter().zip(&hover.parts).filter(|(_, share)| **share > 1e-4)
             {
@@ -149,7 +150,7 @@ impl TimelineView {
             ui.weak(if is_shared {
                 format!("The straggler here is {lane}:")
             } else {
-                "The longest call here:".into()
+                "The longest here:".into()
             });
         }
         ui.strong(format!(

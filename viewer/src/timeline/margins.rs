@@ -196,10 +196,10 @@ impl TimelineView {
                     Sense::click(),
                 );
                 button.widget_info(|| {
-                    WidgetInfo::labeled(Role::Button, true, format!("Threads of rank {}", lane.rank))
+                    WidgetInfo::labeled(Role::Button, true, format!("Lanes of rank {}", lane.rank))
                 });
                 let button = button.on_hover_cursor(egui::CursorIcon::PointingHand);
-                if button.on_hover_text(units::counted(others as u64, "other thread")).clicked() {
+                if button.on_hover_text(units::counted(others as u64, "more lane")).clicked() {
                     toggled = Some(lane.rank);
                 }
             }

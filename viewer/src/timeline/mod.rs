@@ -28,7 +28,7 @@ mod worker;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use egui::{TextureHandle, Ui};
+use egui::{TextureHandle, Ui, UiBuilder};
 use ptrace_analyzer::index::{Analyzed, Direction, SiteFilter, Span};
 use ptrace_analyzer::model::{Nanos, Rank};
 
@@ -39,8 +39,11 @@ use self::layout::Layout;
 use self::options::Options;
 use self::picture::{Artist, Drawing, Picture, Request, Tracks};
 use self::rows::Rows;
+use self::toolbar::Matches;
 use self::viewport::{History, Interval, SHORTEST_NS, Viewport};
 use self::worker::Worker;
+
+const MARGIN: f32 = 8.0;
 
 pub struct TimelineView {
     ctx: egui::Context,
@@ -58,8 +61,7 @@ pub struct TimelineView {
     /// What `coloring` was made for: the choice, the search and whether the theme is dark.
     colored_for: Option<(ColorBy, String, bool)>,
     search: String,
-    /// How many calls the search finds; None without a search.
-    match_count: Option<u64>,
+    matches: Option<Matches>,
     range: Option<Span>,
     /// Where the range that is being dragged out began.
     range_anchor: Option<Nanos>,
@@ -99,7 +101,7 @@ impl TimelineView {
             coloring: Arc::new(Coloring::new(&analyzed, options.color_by, None, false)),
             colored_for: None,
             search: String::new(),
-            match_count: None,
+            matches: None,
             range: None,
             range_anchor: None,
             marked: None,
@@ -124,7 +126,9 @@ impl TimelineView {
 
     /// Fills `ui`.
     pub fn ui(&mut self, ui: &mut Ui) {
-        ui.push_id(Arc::as_ptr(&self.analyzed).addr(), |ui| {
+        let inside = ui.available_rect_before_wrap().shrink(if self.options.compact { 0.0 } else { MARGIN });
+        let scope = UiBuilder::new().id_salt(Arc::as_ptr(&self.analyzed).addr()).max_rect(inside);
+        ui.scope_builder(scope, |ui| {
             self.receive();
             self.toolbar(ui);
             self.recolor(ui.visuals().dark_mode);
@@ -184,7 +188,7 @@ impl TimelineView {
         is_current && self.artist.is_idle() && self.inspector.is_idle() && self.pointer.is_idle()
     }
 
-    /// Leaves out the minimap and the tracks.
+    /// Leaves out the minimap, the tracks, the search and the margin.
     pub fn set_compact(&mut self, compact: bool) {
         self.options.compact = compact;
     }
@@ -238,10 +242,7 @@ impl TimelineView {
             let filter = self.filter();
             self.coloring =
                 Arc::new(Coloring::new(&self.analyzed, self.options.color_by, filter.as_ref(), dark));
-            let sites = self.analyzed.summary.sites.iter();
-            self.match_count = filter.map(|filter| {
-                sites.filter(|site| filter.matches[site.site_id.index()]).map(|site| site.calls).sum()
-            });
+            self.matches = filter.map(|filter| Matches::new(&self.analyzed, &filter));
             self.colored_for = wanted;
         }
     }

@@ -14,7 +14,7 @@ pub struct Options {
     pub computing_track: bool,
     pub cpu_track: bool,
     pub memory_track: bool,
-    /// No minimap and no tracks.
+    /// No minimap, tracks or search.
     pub compact: bool,
 }
 

@@ -176,10 +176,11 @@ impl SelectionPanel<'_> {
 
     fn source(&self, ui: &mut Ui, source: Option<&Source>) {
         let timing = &self.selection.subject.call.timing;
-        let site = self.analyzed.run.site(timing.site);
+        let Some(site) = self.analyzed.run.sites.get(timing.site.index()) else { return };
         heading(ui, "Source");
-        let caller =
-            site.caller.as_ref().map(|name| format!(" in {}", text::printable(&text::shortened(name, 80))));
+        // Without debug information, the label has the caller's name already.
+        let caller = site.caller.as_ref().filter(|_| site.source.is_some());
+        let caller = caller.map(|name| format!(" in {}", text::printable(&text::shortened(name, 80))));
         ui.label(wording::site(&self.analyzed.run, timing) + &caller.unwrap_or_default());
         let Some((source, place)) = source.zip(site.source.as_ref()) else {
             return drop(ui.weak("Compile the program with -g to see its source here."));

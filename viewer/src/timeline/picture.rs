@@ -6,7 +6,7 @@ use std::sync::Arc;
 use egui::{Color32, ColorImage, TextureHandle, TextureOptions};
 use ptrace_analyzer::Result;
 use ptrace_analyzer::index::{
-    Analyzed, Classes, LaneId, Links, Merged, PathStep, ShareRow, Span, Stop, Timeline, Timing, UsageBin,
+    Analyzed, Classes, LaneId, LaneKind, Links, Merged, PathStep, ShareRow, Span, Stop, Timeline, Timing, UsageBin,
     even_groups,
 };
 use ptrace_analyzer::model::{Nanos, Rank};
@@ -192,9 +192,10 @@ impl Request {
         }
         let rows = viewport::visible(self.visible);
         let near = rows.start.saturating_sub(ROWS_BEYOND)..rows.end + ROWS_BEYOND;
+        let is_thread = |lane| matches!(timeline.lane(lane).kind, LaneKind::Thread(_));
         // Folded threads' messages are drawn on their ranks' rows.
         let lanes = (0..timeline.lanes().len() as u32).map(LaneId);
-        let mut lanes: Vec<_> = lanes.filter(|&lane| near.contains(&self.rows.of(lane))).collect();
+        let mut lanes: Vec<_> = lanes.filter(|&lane| near.contains(&self.rows.of(lane)) && is_thread(lane)).collect();
         lanes.sort_by_key(|&lane| self.rows.of(lane));
         timeline.links(&lanes, self.span, self.columns(ARROW_PITCH), stop)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ptrace_analyzer::index::{Analyzed, Lane, LaneId, LaneKind};
-use ptrace_analyzer::model::{HostId, Rank};
+use ptrace_analyzer::model::{HostId, Rank, SpanLane};
 
 #[derive(Debug, PartialEq)]
 pub struct Rows {
@@ -60,5 +60,8 @@ pub fn lane_name(lane: &Lane) -> String {
 pub fn kind_name(kind: LaneKind) -> String {
     match kind {
         LaneKind::Thread(thread) => format!("thread {thread}"),
+        LaneKind::Spans { owner: SpanLane::Queue(queue), .. } => format!("queue {queue}"),
+        LaneKind::Spans { depth: 0, .. } => "regions".into(),
+        LaneKind::Spans { depth, .. } => format!("level {}", u32::from(depth) + 1),
     }
 }

@@ -3,11 +3,30 @@
 use std::sync::Arc;
 
 use egui::{Align, Button, Id, Key, Layout, Sense, TextEdit, Ui, vec2};
-use ptrace_analyzer::index::Direction;
+use ptrace_analyzer::index::{Analyzed, Direction, SiteFilter};
 use ptrace_analyzer::present::{text, units};
 
 use super::TimelineView;
 use super::coloring::ColorBy;
+
+/// What a search finds.
+#[derive(Clone, Copy)]
+pub struct Matches {
+    calls: u64,
+    spans: bool,
+}
+
+impl Matches {
+    pub fn new(analyzed: &Analyzed, filter: &SiteFilter) -> Self {
+        let sites = analyzed.summary.sites.iter().filter(|site| filter.matches[site.site_id.index()]);
+        let spans = filter.matches[analyzed.run.sites.len()..].contains(&true);
+        Self { calls: sites.map(|site| site.calls).sum(), spans }
+    }
+
+    fn any(self) -> bool {
+        self.calls > 0 || self.spans
+    }
+}
 
 impl TimelineView {
     pub(super) fn toolbar(&mut self, ui: &mut Ui) {
@@ -16,8 +35,10 @@ impl TimelineView {
             self.navigation_buttons(ui);
             ui.separator();
             self.display_buttons(ui);
-            ui.separator();
-            self.search_box(ui);
+            if !self.options.compact {
+ui.separator();
+self.search_box(ui);
+}
         });
         for failure in [&self.artist.failure, &self.inspector.failure].into_iter().flatten().take(1) {
             ui.colored_label(ui.visuals().error_fg_color, text::printable(failure));
@@ -85,15 +106,17 @@ impl TimelineView {
         }
         for (arrow, name, way) in [("←", "Previous", Direction::Backward), ("→", "Next", Direction::Forward)]
         {
-            let button = ui.add_enabled(self.match_count.is_some_and(|count| count > 0), Button::new(arrow));
+            let button = ui.add_enabled(self.matches.is_some_and(Matches::any), Button::new(arrow));
             if button.accessible_name(name).on_hover_text(format!("{name} match")).clicked() {
                 direction = Some(way);
             }
         }
-        match self.match_count {
-            Some(0) => drop(ui.colored_label(ui.visuals().warn_fg_color, "no match")),
-            Some(count) => drop(ui.weak(units::counted(count, "call"))),
-            None => {}
+        if let Some(matches) = self.matches {
+            if !matches.any() {
+                ui.colored_label(ui.visuals().warn_fg_color, "no match");
+            } else if matches.calls > 0 {
+                ui.weak(units::counted(matches.calls, "call"));
+            }
         }
         if field.changed() {
             ui.ctx().request_repaint();
@@ -107,6 +130,7 @@ impl TimelineView {
     pub(super) fn legend(&mut self, ui: &mut Ui) {
         let size = vec2(ui.available_width(), ui.spacing().interact_size.y + 4.0);
         ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), |ui| {
+            ui.set_min_size(size);
             ui.style_mut().override_text_style = Some(egui::TextStyle::Small);
             ui.spacing_mut().item_spacing.x = 4.0;
             self.status(ui);

@@ -1,6 +1,6 @@
 //! Calls and their arguments in words, for tooltips and the selection panel.
 
-use ptrace_analyzer::index::{Analyzed, IndexedCall, Operation, Timing};
+use ptrace_analyzer::index::{Analyzed, IndexedCall, Operation, Timing, span_name};
 use ptrace_analyzer::model::{CallKind, CommId, Fate, Nanos, Rank, Run};
 use ptrace_analyzer::present::{text, units};
 use ptrace_analyzer::summary::RankSummary;
@@ -17,12 +17,15 @@ pub fn moment(analyzed: &Analyzed, time: Nanos, step: Nanos) -> String {
     units::moment(analyzed.summary.window.moment(time), step.max(Nanos(1)).seconds())
 }
 
+/// The MPI function, or the span's name.
 pub fn function(run: &Run, call: &Timing) -> String {
-    text::printable(&run.function_at(call.site).name).into_owned()
+    let name = span_name(run, call.site).map_or_else(|| &run.function_at(call.site).name, |span| &span.name);
+    text::printable(&text::shortened(name, 80)).into_owned()
 }
 
 pub fn site(run: &Run, call: &Timing) -> String {
-    text::printable(&text::shortened(&run.site(call.site).label, 60)).into_owned()
+    let label = run.sites.get(call.site.index()).map_or("a named span", |site| &site.label);
+    text::printable(&text::shortened(label, 60)).into_owned()
 }
 
 /// `MPI_Send at solve.c:88`.
@@ -90,6 +93,7 @@ pub fn operation(run: &Run, operation: &Operation) -> String {
         Operation::File { bytes, write } => {
             format!("{} {}", if write { "Writes" } else { "Reads" }, units::bytes(bytes))
         }
+        Operation::Copy { bytes } => format!("Moves {}", units::bytes(bytes)),
         Operation::FailedPolls { count } => format!("{} found nothing", units::counted(count, "poll")),
     }
 }

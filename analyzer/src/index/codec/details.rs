@@ -198,6 +198,7 @@ const COLLECTIVE: i64 = 6;
 const ACCESS: i64 = 7;
 const FILE: i64 = 8;
 const FAILED_POLLS: i64 = 9;
+const COPY: i64 = 10;
 
 /// Stands for a wildcard, or a rank that there is none of. MPI's ranks and tags are never negative.
 const NONE: i64 = -1;
@@ -226,6 +227,7 @@ impl Flat {
             }
             Operation::File { bytes, write } => flat(FILE, write.into(), None, 0, bytes),
             Operation::FailedPolls { count } => flat(FAILED_POLLS, 0, None, 0, count),
+            Operation::Copy { bytes } => flat(COPY, 0, None, 0, bytes),
         }
     }
 
@@ -245,6 +247,7 @@ impl Flat {
             COLLECTIVE => Operation::Collective { comm, serial: self.tag as u32, root: named_rank, bytes },
             ACCESS => Operation::Access { target: rank, bytes, outgoing: self.place != 0 },
             FILE => Operation::File { bytes, write: self.place != 0 },
+            COPY => Operation::Copy { bytes },
             _ => Operation::FailedPolls { count: self.size },
         }
     }

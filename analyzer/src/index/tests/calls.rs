@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{CallKind, Op, ThreadId};
+use crate::model::{CallKind, CallStream, NamedSpan, Op, SpanId, SpanKind, SpanLane, SpanName, ThreadId, Usage};
 use crate::summary::WaitKind;
 
 #[test]
@@ -53,6 +53,49 @@ fn threads_get_lanes_of_their_own() {
     assert_eq!(kinds, [(0, LaneKind::MAIN), (0, LaneKind::Thread(ThreadId(2))), (1, LaneKind::MAIN)]);
     let links = timeline.links(&[LaneId(2)], timeline.window(), 10, NEVER).unwrap();
     assert_eq!((links.messages[0].from, links.messages[0].wait), (LaneId(1), ms(3)));
+}
+
+/// One rank's 30 ms in a region, with a thousand and a half inner ones, and a copy on a queue.
+struct WithSpans(MemoryTrace);
+
+impl Trace for WithSpans {
+    fn run(&self) -> &Run {
+        self.0.run()
+    }
+
+    fn calls(&self, rank: Rank) -> Result<Box<dyn CallStream + '_>> {
+        self.0.calls(rank)
+    }
+
+    fn usage(&self, rank: Rank) -> Result<Vec<Usage>> {
+        self.0.usage(rank)
+    }
+
+    fn spans(&self, _: Rank, visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
+        let lane = SpanLane::Thread(ThreadId(0));
+        let outer = NamedSpan { start: ms(0), end: ms(30), name: SpanId(0), lane, depth: 0, bytes: 0 };
+        visit(NamedSpan { lane: SpanLane::Queue(0), bytes: 64, ..outer });
+        for step in 0..1500 {
+            visit(NamedSpan { start: us(20 * step), end: us(20 * step + 5), name: SpanId(1), depth: 1, ..outer });
+        }
+        visit(outer);
+        Ok(())
+    }
+}
+
+#[test]
+fn named_spans_get_a_lane_for_each_depth() {
+    let mut trace = WithSpans(TraceBuilder::with_ranks(1).rank(0, |r| r.compute(ms(30))).build());
+    trace.0.run.span_names = ["solve", "sweep"].map(|name| SpanName { name: name.into(), kind: SpanKind::Region }).into();
+    let Analyzed { run, timeline, .. } = Analyzed::of(&trace).unwrap();
+    let covered = |lane| timeline.shares(LaneId(lane), timeline.window(), 1, &timeline.parts(), NEVER).unwrap().class(0)[0];
+    assert_eq!([0, 1, 2, 3].map(|lane| (covered(lane) * 100.0).round()), [100.0, 100.0, 25.0, 100.0]);
+
+    let found = timeline.find(&SiteFilter::new(&run, "sweep"), (us(1), None), Direction::Forward, NEVER).unwrap().unwrap();
+    assert_eq!((found.id.lane, found.timing.enter), (LaneId(2), us(20)));
+    assert_eq!(span_name(&run, found.timing.site).unwrap().name, "sweep");
+    let copy = timeline.call_in(LaneId(3), timeline.window()).unwrap().unwrap();
+    assert_eq!(copy.operations, [Operation::Copy { bytes: 64 }]);
 }
 
 #[test]

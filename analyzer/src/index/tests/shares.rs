@@ -125,8 +125,8 @@ fn the_critical_path_comes_back_whole_or_coarsened_without_gaps() {
     let trace = busy_trace(4, 400, 5);
     let timeline = Analyzed::of(&trace).unwrap().timeline;
     let window = timeline.window();
-    let time_on =
-        |rank| Plain::of(&trace).path.iter().filter(|s| s.rank == rank).map(|s| s.to - s.from).sum::<Nanos>();
+    let path = Plain::of(&trace).path;
+    let time_on = |rank| path.iter().filter(|s| s.rank == rank).map(|s| s.to - s.from).sum::<Nanos>();
     let whole = timeline.critical_path(window, usize::MAX >> 1).unwrap();
     for rank in trace.run.rank_ids() {
         assert_eq!(
@@ -134,6 +134,8 @@ fn the_critical_path_comes_back_whole_or_coarsened_without_gaps() {
             time_on(rank)
         );
     }
+    let walked = timeline.walk_back(whole[whole.len() - 1].lane, window.end, window).unwrap();
+    assert!(walked.into_iter().rev().eq(whole.iter().copied()));
     let coarse = timeline.critical_path(window, 20).unwrap();
     assert!(coarse.len() <= 21 && whole.len() > 100);
     assert_eq!(coarse.iter().map(|step| step.span.length()).sum::<Nanos>(), window.length());

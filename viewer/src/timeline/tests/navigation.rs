@@ -76,7 +76,7 @@ fn ranks_are_grouped_by_host_and_threads_unfold_under_their_rank() {
     };
     assert_eq!(ranks(user.view()), [0, 2, 1, 3]);
     assert!(user.reads("n0") && user.reads("n1") && !user.reads("thread 1"));
-    user.click("Threads of rank 2");
+    user.click("Lanes of rank 2");
     assert_eq!(ranks(user.view()), [0, 2, 2, 1, 3]);
     assert!(user.reads("thread 1"));
 }
