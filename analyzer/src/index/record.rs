@@ -171,9 +171,13 @@ pub enum Operation {
         bytes: u64,
         write: bool,
     },
-    FailedPolls { count: u64 },
+    FailedPolls {
+        count: u64,
+    },
     /// What a span moved.
-    Copy { bytes: u64 },
+    Copy {
+        bytes: u64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -209,12 +209,18 @@ fn without(life: Span, pauses: &[Span]) -> Vec<Span> {
         .collect()
 }
 
-fn write_spans(trace: &dyn Trace, rank: Rank, output: &mut Output, lanes: &mut Vec<LaneBlocks>) -> Result<()> {
+fn write_spans(
+    trace: &dyn Trace,
+    rank: Rank,
+    output: &mut Output,
+    lanes: &mut Vec<LaneBlocks>,
+) -> Result<()> {
     let first_site = trace.run().sites.len() as u32;
     let mut writers: BTreeMap<_, LaneWriter> = BTreeMap::new();
     trace.spans(rank, &mut |span| {
         let site = SiteId(first_site + span.name.0);
-        let timing = Timing { enter: span.start, leave: span.end, wait: Nanos::ZERO, site, kind: CallKind::Timed };
+        let timing =
+            Timing { enter: span.start, leave: span.end, wait: Nanos::ZERO, site, kind: CallKind::Timed };
         let copy = (span.bytes > 0).then_some(Operation::Copy { bytes: span.bytes });
         writers.entry((span.lane, span.depth)).or_default().push(timing, None, copy.as_slice(), output);
     })?;
@@ -227,7 +233,13 @@ fn write_spans(trace: &dyn Trace, rank: Rank, output: &mut Output, lanes: &mut V
 
 impl LaneWriter {
     #[inline(always)]
-    fn push(&mut self, timing: Timing, awaited: Option<Awaited>, operations: &[Operation], output: &mut Output) {
+    fn push(
+        &mut self,
+        timing: Timing,
+        awaited: Option<Awaited>,
+        operations: &[Operation],
+        output: &mut Output,
+    ) {
         self.open.push(timing, awaited, operations);
         if self.open.is_full() {
             self.close_block(output);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use egui::{Color32, ColorImage, TextureHandle, TextureOptions};
 use ptrace_analyzer::Result;
 use ptrace_analyzer::index::{
-    Analyzed, Classes, LaneId, LaneKind, Links, Merged, PathStep, ShareRow, Span, Stop, Timeline, Timing, UsageBin,
-    even_groups,
+    Analyzed, Classes, LaneId, LaneKind, Links, Merged, PathStep, ShareRow, Span, Stop, Timeline, Timing,
+    UsageBin, even_groups,
 };
 use ptrace_analyzer::model::{Nanos, Rank};
 use rayon::prelude::*;
@@ -195,7 +195,8 @@ impl Request {
         let is_thread = |lane| matches!(timeline.lane(lane).kind, LaneKind::Thread(_));
         // Folded threads' messages are drawn on their ranks' rows.
         let lanes = (0..timeline.lanes().len() as u32).map(LaneId);
-        let mut lanes: Vec<_> = lanes.filter(|&lane| near.contains(&self.rows.of(lane)) && is_thread(lane)).collect();
+        let mut lanes: Vec<_> =
+            lanes.filter(|&lane| near.contains(&self.rows.of(lane)) && is_thread(lane)).collect();
         lanes.sort_by_key(|&lane| self.rows.of(lane));
         timeline.links(&lanes, self.span, self.columns(ARROW_PITCH), stop)
     }

@@ -5,7 +5,7 @@ use egui::Color32;
 use ptrace_analyzer::index::ShareRow;
 
 /// In a lower strip, stacks would show as stripes; its columns get the mixed color instead.
-const LEAST_STACKED: usize = 4;
+const LEAST_STACKED: usize = 10;
 
 /// The strip's pixels, row by row. What the shares leave over is `background`.
 pub fn strip(shares: &ShareRow, colors: &[Color32], background: Color32, height: usize) -> Vec<Color32> {

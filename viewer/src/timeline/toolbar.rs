@@ -36,9 +36,9 @@ impl TimelineView {
             ui.separator();
             self.display_buttons(ui);
             if !self.options.compact {
-ui.separator();
-self.search_box(ui);
-}
+                ui.separator();
+                self.search_box(ui);
+            }
         });
         for failure in [&self.artist.failure, &self.inspector.failure].into_iter().flatten().take(1) {
             ui.colored_label(ui.visuals().error_fg_color, text::printable(failure));

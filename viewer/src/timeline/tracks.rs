@@ -140,14 +140,16 @@ impl TimelineView {
         let x = |bin: usize| rect.left() + rect.width() * (first + bin as f64 * scale).clamp(0.0, 1.0) as f32;
         let y = |value: f32| rect.bottom() - rect.height() * (value / top).min(1.0);
         let (ink, mut mesh) = (color(ui, ink), Mesh::default());
-        let pale = ink.lerp_to_gamma(self.coloring.background, 0.6);
+        let [fill, pale] = [0.55, 0.82].map(|fading| ink.lerp_to_gamma(self.coloring.background, fading));
         for (bin, value) in values.iter().enumerate() {
             let Some(value) = value else { continue };
             let bar = |from: f32, to: f32| Rect::from_x_y_ranges(x(bin)..=x(bin + 1), y(to)..=y(from));
-            mesh.add_colored_rect(bar(0.0, value.mean), ink);
             if value.max > value.mean {
                 mesh.add_colored_rect(bar(value.mean, value.max), pale);
             }
+            let area = bar(0.0, value.mean);
+            mesh.add_colored_rect(area, fill);
+            mesh.add_colored_rect(area.with_max_y(area.top() + 1.5), ink);
         }
         ui.painter_at(rect).add(mesh);
 

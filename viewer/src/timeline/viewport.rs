@@ -193,5 +193,5 @@ pub fn visible(rows: Interval) -> Range<usize> {
 }
 
 pub fn row_gap(row_height: f32) -> f32 {
-    if row_height < 5.0 { 0.0 } else { (row_height / 8.0).round().clamp(1.0, 12.0) }
+    if row_height < 8.0 { 0.0 } else { (row_height / 8.0).round().clamp(1.0, 12.0) }
 }

@@ -1,5 +1,7 @@
 use super::*;
-use crate::model::{CallKind, CallStream, NamedSpan, Op, SpanId, SpanKind, SpanLane, SpanName, ThreadId, Usage};
+use crate::model::{
+    CallKind, CallStream, NamedSpan, Op, SpanId, SpanKind, SpanLane, SpanName, ThreadId, Usage,
+};
 use crate::summary::WaitKind;
 
 #[test]
@@ -76,7 +78,13 @@ impl Trace for WithSpans {
         let outer = NamedSpan { start: ms(0), end: ms(30), name: SpanId(0), lane, depth: 0, bytes: 0 };
         visit(NamedSpan { lane: SpanLane::Queue(0), bytes: 64, ..outer });
         for step in 0..1500 {
-            visit(NamedSpan { start: us(20 * step), end: us(20 * step + 5), name: SpanId(1), depth: 1, ..outer });
+            visit(NamedSpan {
+                start: us(20 * step),
+                end: us(20 * step + 5),
+                name: SpanId(1),
+                depth: 1,
+                ..outer
+            });
         }
         visit(outer);
         Ok(())
@@ -86,12 +94,18 @@ impl Trace for WithSpans {
 #[test]
 fn named_spans_get_a_lane_for_each_depth() {
     let mut trace = WithSpans(TraceBuilder::with_ranks(1).rank(0, |r| r.compute(ms(30))).build());
-    trace.0.run.span_names = ["solve", "sweep"].map(|name| SpanName { name: name.into(), kind: SpanKind::Region }).into();
+    trace.0.run.span_names =
+        ["solve", "sweep"].map(|name| SpanName { name: name.into(), kind: SpanKind::Region }).into();
     let Analyzed { run, timeline, .. } = Analyzed::of(&trace).unwrap();
-    let covered = |lane| timeline.shares(LaneId(lane), timeline.window(), 1, &timeline.parts(), NEVER).unwrap().class(0)[0];
+    let covered = |lane| {
+        timeline.shares(LaneId(lane), timeline.window(), 1, &timeline.parts(), NEVER).unwrap().class(0)[0]
+    };
     assert_eq!([0, 1, 2, 3].map(|lane| (covered(lane) * 100.0).round()), [100.0, 100.0, 25.0, 100.0]);
 
-    let found = timeline.find(&SiteFilter::new(&run, "sweep"), (us(1), None), Direction::Forward, NEVER).unwrap().unwrap();
+    let found = timeline
+        .find(&SiteFilter::new(&run, "sweep"), (us(1), None), Direction::Forward, NEVER)
+        .unwrap()
+        .unwrap();
     assert_eq!((found.id.lane, found.timing.enter), (LaneId(2), us(20)));
     assert_eq!(span_name(&run, found.timing.site).unwrap().name, "sweep");
     let copy = timeline.call_in(LaneId(3), timeline.window()).unwrap().unwrap();

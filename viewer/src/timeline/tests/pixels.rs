@@ -51,7 +51,7 @@ fn each_column_of_pixels_holds_the_shares_that_brute_force_finds_at_every_zoom()
         let length = whole.span.length().0 >> zoom;
         let start = (whole.span.length().0 - length) * 5 / 12;
         // Stacked in a tall row, mixed in a low one, and with whole blocks in a pixel.
-        for size @ [width, height] in [[24, 4], [24, 3], [2, 4]] {
+        for (size @ [width, height], gap) in [([24, 16], 1), ([24, 3], 0), ([2, 16], 1)] {
             let (span, visible) =
                 (Span::new(Nanos(start), Nanos(start + length)), Interval { start: 1.0, length: 1.0 });
             let (image, _) =
@@ -59,8 +59,8 @@ fn each_column_of_pixels_holds_the_shares_that_brute_force_finds_at_every_zoom()
             let edge = |x: usize| start as f64 + length as f64 * x as f64 / width as f64;
             for x in 0..width {
                 for (channel, expected) in brute_force(edge(x), edge(x + 1)).into_iter().enumerate() {
-                    let found =
-                        (0..height).map(|y| f64::from(image[(x, y)][channel])).sum::<f64>() / height as f64;
+                    let found = (gap..height - gap).map(|y| f64::from(image[(x, y)][channel])).sum::<f64>()
+                        / (height - 2 * gap) as f64;
                     assert!(
                         (found - expected).abs() <= 0.6,
                         "zoom {zoom}, {size:?}, x {x}: {found} for {expected}"
