@@ -107,7 +107,35 @@ impl Timeline {
         classes: &Classes,
         stop: Stop,
     ) -> Result<ShareRow> {
-        let mut binner = Binner::new(span, bins.max(1), classes.count());
+        self.mean_shares(&[lane], span, bins, classes, stop)
+    }
+
+    /// [`Merged::mean`] alone, which needs no row for each lane and so is much quicker.
+    pub fn mean_shares(
+        &self,
+        lanes: &[LaneId],
+        span: Span,
+        bins: usize,
+        classes: &Classes,
+        stop: Stop,
+    ) -> Result<ShareRow> {
+        let sum = |lanes: &[LaneId]| {
+            let mut binner = Binner::new(span, bins.max(1), classes.count());
+            lanes.iter().try_for_each(|&lane| self.bin_lane(lane, &mut binner, classes, stop))?;
+            Ok(binner.finish())
+        };
+        if lanes.len() <= 1 {
+            return sum(lanes);
+        }
+        let sums: Vec<_> =
+            lanes.par_chunks(lanes.len().div_ceil(16).max(16)).map(sum).collect::<Result<_>>()?;
+        let mut mean = ShareRow::empty(classes.count(), bins.max(1));
+        sums.iter().for_each(|sum| mean.add(sum, 1.0 / lanes.len() as f32));
+        Ok(mean)
+    }
+
+    fn bin_lane(&self, lane: LaneId, binner: &mut Binner, classes: &Classes, stop: Stop) -> Result<()> {
+        let span = binner.span;
         for block in self.blocks_touching(lane, span) {
             let digest = &self.blocks(lane)[block].digest;
             if let Some(bin) = binner.sole_bin(digest.span) {
@@ -134,7 +162,7 @@ impl Timeline {
         for &recorded in &self.lane(lane).recorded {
             binner.spread(Classes::COMPUTE, recorded);
         }
-        Ok(binner.finish())
+        Ok(())
     }
 
     /// [`Timeline::shares`] of several lanes together.

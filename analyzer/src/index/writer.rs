@@ -7,7 +7,7 @@ use std::io;
 
 use smallvec::SmallVec;
 
-use super::codec::{self, Encoder};
+use super::codec::{self, BLOCK_CALLS, Encoder};
 use super::file::{Extent, PartWriter};
 use super::timeline::{Block, Contents, LaneBlocks};
 use super::{Awaited, Entry, Lane, LaneKind, Operation, Span, Timeline, Timing, usage};
@@ -27,6 +27,7 @@ struct Output {
     parts: PartWriter,
     failure: Option<io::Error>,
     scratch: Vec<u8>,
+    block_calls: u32,
 }
 
 #[derive(Default)]
@@ -46,7 +47,9 @@ struct LaneWriter {
 
 impl IndexWriter {
     pub fn new(file: File, rank_count: usize) -> Self {
-        let output = Output { parts: PartWriter::new(file), failure: None, scratch: Vec::new() };
+        // A picture of all ranks reads a block of each, however close the zoom.
+        let block_calls = if rank_count > 1024 { BLOCK_CALLS / 4 } else { BLOCK_CALLS };
+        let output = Output { block_calls, parts: PartWriter::new(file), failure: None, scratch: Vec::new() };
         let ranks = (0..rank_count).map(|_| RankWriter::default()).collect();
         Self { output, ranks, operations: Vec::new(), path: codec::path::encode(&[]) }
     }
@@ -241,7 +244,7 @@ impl LaneWriter {
         output: &mut Output,
     ) {
         self.open.push(timing, awaited, operations);
-        if self.open.is_full() {
+        if self.open.is_full(output.block_calls) {
             self.close_block(output);
         }
     }

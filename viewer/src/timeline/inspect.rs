@@ -5,13 +5,16 @@ use std::time::UNIX_EPOCH;
 
 use ptrace_analyzer::Result;
 use ptrace_analyzer::index::{
-    Analyzed, Chain, Cursor, Direction, IndexedCall, LaneId, Operation, SiteFilter, Span, Stop, Timeline,
+    Analyzed, Chain, Classes, Cursor, Direction, IndexedCall, LaneId, Operation, SiteFilter, Span, Stop,
+    Timeline,
 };
 use ptrace_analyzer::model::{Nanos, SourceLine};
 use ptrace_analyzer::present::text;
 
 /// A `Waitall` can have thousands of operations.
 pub const MOST_OPERATIONS_SHOWN: usize = 24;
+/// Who points at what looks like compute means that, not some call too short to see.
+const LEAST_VISIBLE_SHARE: f32 = 0.05;
 const LINES_AROUND: usize = 4;
 const LARGEST_SOURCE_BYTES: u64 = 16 << 20;
 
@@ -82,13 +85,18 @@ pub struct Hover {
 
 pub fn hover(timeline: &Timeline, spot: Spot, stop: Stop) -> Result<Option<Hover>> {
     let Some(lane) = timeline.straggler(&spot.lanes, spot.span, stop)? else { return Ok(None) };
-    let shares = timeline.merged_shares(&spot.lanes, spot.span, 1, &timeline.parts(), stop)?.mean;
-    let subject = match timeline.call_in(lane, spot.span)? {
-        Some(call) => Some(call.into()),
-        None => timeline
-            .stretch_at(lane, spot.span.start)?
-            .map(|(span, call)| Subject { call, stretch: Some(span) }),
+    let shares = timeline.mean_shares(&spot.lanes, spot.span, 1, &timeline.parts(), stop)?;
+    let call = timeline.call_in(lane, spot.span)?;
+    let is_visible = |call: &IndexedCall| {
+        let share = call.timing.span().overlap(spot.span).0 as f32 / spot.span.length().0 as f32;
+        share >= LEAST_VISIBLE_SHARE
+            || spot.lanes.len() == 1 && shares.class(Classes::COMPUTE)[0] <= 1.0 - LEAST_VISIBLE_SHARE
     };
+    let middle = spot.span.start + Nanos(spot.span.length().0 / 2);
+    let stretch =
+        if call.as_ref().is_some_and(is_visible) { None } else { timeline.stretch_at(lane, middle)? };
+    let subject =
+        stretch.map(|(span, call)| Subject { call, stretch: Some(span) }).or(call.map(Subject::from));
     Ok(Some(Hover { spot, lane, parts: shares.classes().map(|share| share[0]).collect(), subject }))
 }
 

@@ -147,11 +147,7 @@ impl TimelineView {
         let Some(subject) = &hover.subject else { return };
         if is_mixed {
             ui.add_space(4.0);
-            ui.weak(if is_shared {
-                format!("The straggler here is {lane}:")
-            } else {
-                "The longest here:".into()
-            });
+            ui.weak(if is_shared { format!("The straggler here is {lane}:") } else { "For example:".into() });
         }
         ui.strong(format!(
             "{}, {}",

@@ -116,8 +116,7 @@ impl Request {
         Strip { pixels: edge(rows.start, gap)..edge(rows.end, -gap), rows }
     }
 
-    fn paint(&self, strip: &Strip, merged: &Merged) -> Vec<Color32> {
-        let shares = if self.options.stragglers { &merged.worst } else { &merged.mean };
+    fn paint(&self, strip: &Strip, shares: &ShareRow) -> Vec<Color32> {
         raster::strip(shares, &self.coloring.colors, self.coloring.background, strip.pixels.len())
     }
 
@@ -140,14 +139,14 @@ impl Request {
         let strips: Vec<_> = self.groups().map(|rows| self.strip(rows)).collect();
         let weight = 1.0 / viewport::visible(self.visible).len() as f32;
         let painted = strips.into_par_iter().map(|strip| {
-            let merged = timeline.merged_shares(
-                &self.rows.lanes[strip.rows.clone()],
-                self.span,
-                width,
-                classes,
-                stop,
-            )?;
-            Ok((self.paint(&strip, &merged), strip, merged.mean))
+            let lanes = &self.rows.lanes[strip.rows.clone()];
+            if self.options.stragglers && lanes.len() > 1 {
+                let Merged { mean, worst } =
+                    timeline.merged_shares(lanes, self.span, width, classes, stop)?;
+                return Ok((self.paint(&strip, &worst), strip, mean));
+            }
+            let mean = timeline.mean_shares(lanes, self.span, width, classes, stop)?;
+            Ok((self.paint(&strip, &mean), strip, mean))
         });
         let painted: Vec<_> = painted.collect::<Result<_>>()?;
         let mut mean = ShareRow::empty(classes.count(), width);
@@ -165,8 +164,10 @@ impl Request {
             return Ok(None);
         }
         Ok(timeline.preview(self.span, self.strip_count(), self.size[0])?.map(|rows| {
-            let strips = rows.into_iter().map(|(rows, merged)| (self.strip(rows), merged));
-            self.assemble(strips.map(|(strip, merged)| (self.paint(&strip, &merged), strip)))
+            let strips = rows.into_iter().map(|(rows, Merged { mean, worst })| {
+                (self.strip(rows), if self.options.stragglers { worst } else { mean })
+            });
+            self.assemble(strips.map(|(strip, shares)| (self.paint(&strip, &shares), strip)))
         }))
     }
 
@@ -248,7 +249,7 @@ impl Artist {
 
     fn mean_parts(&self, span: Span, bins: usize, stop: Stop) -> Result<ShareRow> {
         let timeline = &self.analyzed.timeline;
-        Ok(timeline.merged_shares(&timeline.main_lanes(), span, bins, &timeline.parts(), stop)?.mean)
+        timeline.mean_shares(&timeline.main_lanes(), span, bins, &timeline.parts(), stop)
     }
 
     fn minimap(&self, known: Option<&ShareRow>, dark: bool, stop: Stop) -> Result<TextureHandle> {

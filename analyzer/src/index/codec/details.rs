@@ -36,7 +36,7 @@ impl DetailModel {
         self.contexts.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         bits: &mut BitWriter,

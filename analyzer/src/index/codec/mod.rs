@@ -60,12 +60,12 @@ impl Encoder {
         self.digest.calls == 0
     }
 
-    pub fn is_full(&self) -> bool {
-        self.digest.calls == BLOCK_CALLS
+    pub fn is_full(&self, most_calls: u32) -> bool {
+        self.digest.calls >= most_calls
             || self.timing_bits.byte_count() + self.detail_bits.byte_count() >= BLOCK_BYTES
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, timing: Timing, awaited: Option<Awaited>, operations: &[Operation]) {
         let digest = &mut self.digest;
         if digest.calls == 0 {

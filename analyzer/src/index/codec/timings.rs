@@ -50,8 +50,10 @@ impl TimingModel {
     #[inline(always)]
     pub fn code(&mut self, coder: &mut impl Coder, call: Timing) -> (usize, Timing) {
         let expected = self.contexts.get(self.previous).map_or(0, |context| context.successor as usize);
-        let as_expected = self.contexts.get(expected).is_some_and(|context| context.holds(&call));
-        let index = if coder.flag(as_expected) { expected } else { self.code_context(coder, &call) };
+        let as_expected =
+            self.contexts.get(expected).is_some_and(|context| context.holds(call.site, call.kind));
+        let index =
+            if coder.flag(as_expected) { expected } else { self.code_context(coder, call.site, call.kind) };
         self.previous = index;
 
         let context = &mut self.contexts[index];
@@ -63,15 +65,15 @@ impl TimingModel {
         (index, Timing { enter, leave, wait, site: context.site, kind: context.kind })
     }
 
-    fn code_context<C: Coder>(&mut self, coder: &mut C, call: &Timing) -> usize {
+    fn code_context<C: Coder>(&mut self, coder: &mut C, site: SiteId, kind: CallKind) -> usize {
         let known = self.contexts.len();
         let found =
-            if C::WRITES { self.contexts.iter().position(|context| context.holds(call)) } else { None };
+            if C::WRITES { self.contexts.iter().position(|context| context.holds(site, kind)) } else { None };
         let width = usize::BITS - known.leading_zeros();
         let index = (coder.bits(found.unwrap_or(known) as u64, width) as usize).min(known);
         if index == known {
-            let site = SiteId(coder.number(call.site.0.into(), 5) as u32);
-            let kind = KINDS.iter().position(|kind| *kind == call.kind).unwrap_or_default();
+            let site = SiteId(coder.number(site.0.into(), 5) as u32);
+            let kind = KINDS.iter().position(|known| *known == kind).unwrap_or_default();
             let kind = KINDS[coder.number(kind as u64, 0) as usize % KINDS.len()];
             let [gap, wait, rest] = [Series::default(); 3];
             self.contexts.push(Context { site, kind, successor: 0, gap, wait, rest });
@@ -83,7 +85,7 @@ impl TimingModel {
 
 impl Context {
     #[inline(always)]
-    fn holds(&self, call: &Timing) -> bool {
-        self.site == call.site && self.kind == call.kind
+    fn holds(&self, site: SiteId, kind: CallKind) -> bool {
+        self.site == site && self.kind == kind
     }
 }

@@ -79,6 +79,10 @@ fn the_worst_rank_shows_a_straggler_that_the_mean_hides() {
     assert_eq!(band.ranks, 0..200);
     assert!((band.mean[5].compute - 0.005).abs() < 1e-4, "{:?}", band.mean[5]);
     assert_eq!(band.worst[5].compute, 1.0);
+    let mean = timeline
+        .mean_shares(&timeline.main_lanes(), timeline.window(), 10, &timeline.parts(), NEVER)
+        .unwrap();
+    assert!((mean.class(Classes::COMPUTE)[5] - 0.005).abs() < 1e-4);
     let straggler = timeline.straggler(&timeline.main_lanes(), Span::new(ms(5), ms(6)), NEVER).unwrap();
     assert_eq!(straggler, Some(LaneId(137)));
 }

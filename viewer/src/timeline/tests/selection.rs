@@ -42,6 +42,15 @@ fn the_source_around_a_call_is_shown_if_it_is_a_plain_file() {
 }
 
 #[test]
+fn a_click_on_compute_does_not_pick_a_call_too_short_to_see() {
+    let trace =
+        TraceBuilder::with_ranks(1).rank(0, |r| r.compute(ms(50)).taking(us(1)).barrier().compute(ms(50)));
+    let mut user = User::viewing(&trace.build());
+    user.click_at(0, ms(50));
+    assert!(user.sees("Compute before"));
+}
+
+#[test]
 fn hovering_names_the_call_under_the_pointer() {
     let mut user = User::viewing(&pipeline());
     let at = user.at(2, ms(40));
