@@ -10,8 +10,8 @@ mod measure;
 mod predictions;
 mod reading;
 mod recording;
-mod timeline;
 mod scaling;
+mod timeline;
 mod viewer;
 
 use std::process::ExitCode;
