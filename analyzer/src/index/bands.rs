@@ -44,6 +44,9 @@ pub struct Bands {
     pub rows: Vec<Band>,
 }
 
+/// Some ranks, and their shares.
+type PreviewRow = (Range<usize>, Merged);
+
 /// Each row's mean and then its worst, class by class, in 255ths.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Overview(Vec<Vec<u8>>);
@@ -73,12 +76,7 @@ impl Timeline {
 
     /// All ranks' [`Timeline::parts`] from the stored picture, if there is one, with each row's ranks.
     /// It has 2,048 bins across the window and blurs what is finer.
-    pub fn preview(
-        &self,
-        span: Span,
-        max_rows: usize,
-        bins: usize,
-    ) -> Result<Option<Vec<(Range<usize>, Merged)>>> {
+    pub fn preview(&self, span: Span, max_rows: usize, bins: usize) -> Result<Option<Vec<PreviewRow>>> {
         let Some(extent) = self.contents.overview else { return Ok(None) };
         let Overview(stored) = self.lazily(&self.overview, || self.file.value(extent))?;
         let ranks: Vec<_> = even_groups(self.rank_count(), STORED_ROWS).collect();

@@ -20,6 +20,9 @@ pub struct PathStep {
     pub span: Span,
 }
 
+/// A lane's blocks not yet read, and its waits not yet passed, with the lanes that ended them.
+type Ahead = (Range<usize>, Vec<(Span, LaneId)>);
+
 impl Timeline {
     /// The path within `span`, in order. Steps shorter than one of `bins` equal parts are drawn
     /// together, onto the lane that holds most of them.
@@ -49,8 +52,7 @@ impl Timeline {
 
     /// The path's steps within `span`, last first, given that it is on `lane` at the later time `now`.
     pub(super) fn walk_back(&self, mut lane: LaneId, mut now: Nanos, span: Span) -> Result<Vec<PathStep>> {
-        // By lane: the blocks not yet read, and the waits not yet passed, with the lanes that ended them.
-        let mut ahead: FxHashMap<LaneId, (Range<usize>, Vec<(Span, LaneId)>)> = FxHashMap::default();
+        let mut ahead: FxHashMap<LaneId, Ahead> = FxHashMap::default();
         let mut steps = Vec::new();
         while now > span.start {
             let (blocks, waits) = (ahead.entry(lane))
