@@ -73,9 +73,9 @@ pub fn describe(facts: &Facts, problem: &[Work]) -> Finding {
             &format!(", {} of that through a rank that was itself waiting", percent(passed_on));
     }
     finding.evidence += ".";
-    if let [_, next, ..] = problem {
+    let rest_s: f64 = problem[1..].iter().map(|piece| piece.sum(|stretch| stretch.caused_wait_s)).sum();
+    if let Some(next) = problem.get(1).filter(|_| rest_s >= 0.05 * waited_s) {
         let places = format!("{}{}", facts.place(next.site()), and_others(problem.len() - 1));
-        let rest_s: f64 = problem[1..].iter().map(|piece| piece.sum(|stretch| stretch.caused_wait_s)).sum();
         finding.evidence +=
             &format!(" The gain includes {} of waiting from the work before {places}.", time(rest_s));
     }
