@@ -30,11 +30,41 @@ pub fn edges(
             lanes.entry(span.lane).or_default().coming.push(span);
         }
     })?;
-    for edges in lanes.values_mut() {
+    let mut spare = Vec::new();
+    for (lane, edges) in &mut lanes {
         edges.coming.sort_by_key(|span| (span.start, span.end > span.start, span.depth));
-        edges.coming.reverse();
+        if let SpanLane::Queue(_) = lane {
+            spare.extend(take_overlapping(&mut edges.coming));
+        }
     }
+    let unused: Vec<_> = (0..=u16::MAX)
+        .map(SpanLane::Queue)
+        .filter(|lane| !lanes.contains_key(lane))
+        .take(spare.len())
+        .collect();
+    lanes.extend(
+        unused.into_iter().zip(spare).map(|(lane, coming)| (lane, Edges { coming, open: Vec::new() })),
+    );
+    lanes.values_mut().for_each(|edges| edges.coming.reverse());
     Ok(lanes)
+}
+
+/// An out-of-order queue runs several commands at once, which no single lane can show. Those that begin
+/// while another runs are moved to as few further lanes as will hold them.
+fn take_overlapping(spans: &mut Vec<NamedSpan>) -> Vec<Vec<NamedSpan>> {
+    let (mut busy_until, mut further) = (Nanos(i64::MIN), Vec::<Vec<NamedSpan>>::new());
+    spans.retain(|span| {
+        if span.depth > 0 || span.start >= busy_until {
+            busy_until = busy_until.max(span.end);
+            return true;
+        }
+        match further.iter_mut().find(|lane| lane.last().is_some_and(|last| last.end <= span.start)) {
+            Some(lane) => lane.push(*span),
+            None => further.push(vec![*span]),
+        }
+        false
+    });
+    further
 }
 
 impl Edges {
@@ -53,5 +83,27 @@ impl Edges {
 
     pub fn rest(mut self) -> impl Iterator<Item = Edge> {
         std::iter::from_fn(move || self.next(Nanos(i64::MAX)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::SpanId;
+
+    #[test]
+    fn overlapping_commands_keep_their_lengths_on_further_lanes() {
+        let span = |(start, end)| NamedSpan {
+            start: Nanos(start),
+            end: Nanos(end),
+            name: SpanId(0),
+            lane: SpanLane::Queue(0),
+            depth: 0,
+            bytes: 0,
+        };
+        let mut first = [(0, 5), (1, 7), (2, 3), (4, 9), (5, 6)].map(span).to_vec();
+        let further = take_overlapping(&mut first);
+        assert_eq!(first, [(0, 5), (5, 6)].map(span));
+        assert_eq!(further, [vec![span((1, 7))], [(2, 3), (4, 9)].map(span).to_vec()]);
     }
 }

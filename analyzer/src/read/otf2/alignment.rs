@@ -41,8 +41,8 @@ fn exits(archive: &Archive, main: &Location) -> Vec<Nanos> {
     };
     let mut walk = Walk::new(archive, main, 64 << 10);
     let calls = std::iter::from_fn(|| {
-        let call = walk.next_elsewhere(&mut ())?;
-        Some(walk.records(&call).iter().any(is_meeting).then_some(call.leave))
+        walk.next_elsewhere(&mut ())
+            .then(|| walk.records().iter().any(is_meeting).then_some(walk.call().leave))
     });
     calls.take(CALLS).flatten().take(MEETINGS).collect()
 }

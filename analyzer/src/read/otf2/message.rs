@@ -22,15 +22,24 @@ pub struct Record {
 }
 
 impl Record {
-    /// Some(None) for an event of another sort, and None for one that lacks a field.
+    pub fn is_one(kind: u8, is_ours: bool) -> bool {
+        use event::*;
+        matches!(kind, MEASUREMENT | SEND..=IRECV | CANCELLED | COLLECTIVE_END | RMA_COLLECTIVE_END..=RMA_ACQUIRE_LOCK
+            | RMA_RELEASE_LOCK | RMA_PUT..=RMA_ATOMIC | IO_BEGIN | COLLECTIVE_REQUEST | COLLECTIVE_COMPLETE)
+            || (kind == PARAMETER && is_ours)
+    }
+
+    /// Fills the record where it lies, as copying fields just written would stall the processor. None if
+    /// the event lacks one.
     #[inline(always)]
-    pub fn read(kind: u8, f: &mut Fields, local: &Local, is_ours: bool) -> Option<Option<Self>> {
-        let mut r = Self { kind, ..Self::default() };
-        let comm = |f: &mut Fields| Some(local.global(Id::Comm, f.id()?));
-        let window = |f: &mut Fields| Some(local.global(Id::Window, f.id()?));
+    pub fn read(&mut self, kind: u8, f: &mut Fields, local: &Local) -> Option<()> {
+        let r = self;
+        r.kind = kind;
+        let comm = |id| local.global(Id::Comm, id);
+        let window = |id| local.global(Id::Window, id);
         match kind {
             event::SEND | event::RECV | event::ISEND | event::IRECV => {
-                (r.peer, r.comm, r.tag, r.bytes) = (f.id()?, comm(f)?, f.id()?, f.number()?);
+                (r.peer, r.comm, r.tag, r.bytes) = (f.id()?, comm(f.id()?), f.id()?, f.number()?);
                 if matches!(kind, event::ISEND | event::IRECV) {
                     r.request = f.number()?;
                 }
@@ -40,30 +49,34 @@ impl Record {
             }
             event::COLLECTIVE_END | event::COLLECTIVE_COMPLETE => {
                 (r.code, r.comm, r.peer, r.bytes, _) =
-                    (f.byte()?, comm(f)?, f.id()?, f.number()?, f.number()?);
+                    (f.byte()?, comm(f.id()?), f.id()?, f.number()?, f.number()?);
                 if kind == event::COLLECTIVE_COMPLETE {
                     r.request = f.number()?;
                 }
             }
             event::RMA_COLLECTIVE_END => {
-                (_, _, r.comm, _, r.bytes) = (f.byte()?, f.id()?, window(f)?, f.id()?, f.number()?)
+                (_, _, r.comm, _, r.bytes) = (f.byte()?, f.id()?, window(f.id()?), f.id()?, f.number()?)
             }
             event::RMA_GROUP_SYNC => {
-                (_, r.comm, r.peer) = (f.id()?, window(f)?, local.global(Id::Group, f.id()?))
+                (_, r.comm, r.peer) = (f.id()?, window(f.id()?), local.global(Id::Group, f.id()?))
             }
             event::RMA_REQUEST_LOCK | event::RMA_ACQUIRE_LOCK => {
-                (r.comm, r.peer, _, r.code) = (window(f)?, f.id()?, f.number()?, f.byte()?);
+                (r.comm, r.peer, _, r.code) = (window(f.id()?), f.id()?, f.number()?, f.byte()?);
             }
-            event::RMA_RELEASE_LOCK => (r.comm, r.peer) = (window(f)?, f.id()?),
-            event::RMA_PUT | event::RMA_GET => (r.comm, r.peer, r.bytes) = (window(f)?, f.id()?, f.number()?),
-            event::RMA_ATOMIC => (r.comm, r.peer, _, r.bytes) = (window(f)?, f.id()?, f.byte()?, f.number()?),
+            event::RMA_RELEASE_LOCK => (r.comm, r.peer) = (window(f.id()?), f.id()?),
+            event::RMA_PUT | event::RMA_GET => {
+                (r.comm, r.peer, r.bytes) = (window(f.id()?), f.id()?, f.number()?)
+            }
+            event::RMA_ATOMIC => {
+                (r.comm, r.peer, _, r.bytes) = (window(f.id()?), f.id()?, f.byte()?, f.number()?)
+            }
             event::IO_BEGIN => (_, r.code, _, r.bytes) = (f.id()?, f.byte()?, f.id()?, f.number()?),
             event::MEASUREMENT => r.code = f.byte()?,
-            event::PARAMETER if is_ours => (r.comm, r.bytes) = (f.id()?, f.number()?),
-            _ => return Some(None),
+            event::PARAMETER => (r.comm, r.bytes) = (f.id()?, f.number()?),
+            _ => {}
         }
         // OTF2's word for an unknown size.
         r.bytes = if r.bytes == u64::MAX { 0 } else { r.bytes };
-        Some(Some(r))
+        Some(())
     }
 }

@@ -17,6 +17,9 @@ pub const PADDING: usize = 16;
 /// Enough for a chunk's header, a timestamp, or the start of any record.
 const LONGEST_HEAD: usize = 32;
 
+/// The low bytes of a word, by their count.
+const MASKS: [u64; 9] = [0, !0 >> 56, !0 >> 48, !0 >> 40, !0 >> 32, !0 >> 24, !0 >> 16, !0 >> 8, !0];
+
 /// Why a file cannot be read any further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Damage {
@@ -46,6 +49,7 @@ impl From<io::Error> for Damage {
 }
 
 /// What is left of a record. Each method gives None past its end.
+#[derive(Clone, Copy)]
 pub struct Fields<'a> {
     /// Goes on for at least [`PADDING`] bytes after `end`.
     bytes: &'a [u8],
@@ -62,7 +66,7 @@ impl<'a> Fields<'a> {
     fn take(&mut self, count: usize) -> Option<u64> {
         let word = u64::from_le_bytes(*self.bytes.get(self.at..)?.first_chunk()?);
         self.at += count;
-        (self.at <= self.end).then(|| word & !u64::MAX.unbounded_shl(8 * count as u32))
+        (self.at <= self.end).then(|| word & MASKS[count])
     }
 
     #[inline(always)]
@@ -80,11 +84,14 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
-        match self.byte()? {
-            count @ 0..=8 => self.take(count.into()),
-            u8::MAX => Some(u64::MAX),
-            _ => None,
-        }
+        let [count, word @ ..] = *self.bytes.get(self.at..)?.first_chunk::<9>()?;
+        let (number, length) = match MASKS.get(usize::from(count)) {
+            Some(mask) => (u64::from_le_bytes(word) & mask, usize::from(count)),
+            None if count == u8::MAX => (u64::MAX, 0),
+            None => return None,
+        };
+        self.at += 1 + length;
+        (self.at <= self.end).then_some(number)
     }
 
     #[inline(always)]
@@ -162,35 +169,39 @@ impl<'a> Records<'a> {
     /// The next record's kind, time and fields; None at the file's proper end.
     #[inline(always)]
     pub fn next(&mut self) -> Result<Option<(u8, u64, Fields<'_>)>, Damage> {
-        // The usual case: a short record, perhaps after a timestamp, well within the buffer.
-        if self.holds_events
-            && self.at + 272 <= self.filled
-            && let Some(head) = self.buffer[self.at..].first_chunk::<11>()
-        {
-            let [kind, length, .., later_kind, later_length] = *head;
-            let (skipped, kind, length) = if kind == event::TIMESTAMP {
-                self.ticks = u64::from_le_bytes(*head[1..].first_chunk().unwrap_or(&[0; 8]));
-                (9, later_kind, later_length)
-            } else {
-                (0, kind, length)
-            };
-            self.at += skipped;
-            if kind > event::TIMESTAMP && length != u8::MAX {
-                return Ok(Some(self.record(kind, 2, length.into())));
-            }
-        }
-        self.next_with_care()
+        let (kind, at) = match self.next_short_event() {
+            Some(found) => found,
+            None => match self.next_with_care()? {
+                Some(found) => found,
+                None => return Ok(None),
+            },
+        };
+        Ok(Some((kind, self.ticks, Fields { bytes: &self.buffer, at, end: self.at })))
     }
 
+    /// The usual case: a short record, perhaps after a timestamp, well within the buffer.
     #[inline(always)]
-    fn record(&mut self, kind: u8, head: usize, length: usize) -> (u8, u64, Fields<'_>) {
+    fn next_short_event(&mut self) -> Option<(u8, usize)> {
+        let head: &[u8; 272] =
+            self.buffer.get(self.at..self.filled)?.first_chunk().filter(|_| self.holds_events)?;
+        let (mut kind, mut length) = (head[0], head[1]);
+        if kind == event::TIMESTAMP {
+            self.ticks = u64::from_le_bytes(*head[1..].first_chunk()?);
+            (kind, length, self.at) = (head[9], head[10], self.at + 9);
+        }
+        (kind > event::TIMESTAMP && length != u8::MAX).then(|| self.pass(kind, 2, length.into()))
+    }
+
+    /// Moves past a record, and gives its kind and where its fields start.
+    #[inline(always)]
+    fn pass(&mut self, kind: u8, head: usize, length: usize) -> (u8, usize) {
         let at = self.at + head - usize::from(self.holds_events && event::is_bare(kind));
         self.at += head + length;
-        (kind, self.ticks, Fields { bytes: &self.buffer, at, end: self.at })
+        (kind, at)
     }
 
     #[inline(never)]
-    fn next_with_care(&mut self) -> Result<Option<(u8, u64, Fields<'_>)>, Damage> {
+    fn next_with_care(&mut self) -> Result<Option<(u8, usize)>, Damage> {
         loop {
             self.fill(LONGEST_HEAD)?;
             let starts_chunk = self.position().is_multiple_of(self.chunk_bytes);
@@ -224,7 +235,7 @@ impl<'a> Records<'a> {
                     if self.at + head + length as usize > self.filled {
                         return Err(Damage::Truncated);
                     }
-                    return Ok(Some(self.record(kind, head, length as usize)));
+                    return Ok(Some(self.pass(kind, head, length as usize)));
                 }
             }
         }

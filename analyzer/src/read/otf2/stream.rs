@@ -151,14 +151,17 @@ impl CallStream for RankStream<'_> {
     fn read(&mut self, batch: &mut Batch, limit: usize) -> Result<()> {
         let goal = batch.calls.len() + limit.max(1);
         while batch.calls.len() < goal {
-            let Some((place, raw)) = self.threads.next() else { return self.finish(batch) };
+            let Some(place) = self.threads.next() else { return self.finish(batch) };
+            let key = &self.threads.walks[place].0.call().key;
+            let known = self.sites.get(key).copied();
             let Some((site, meaning, is_poll)) =
-                self.sites.get(&raw.key).copied().or_else(|| self.learn_site(raw.key))
+                known.or_else(|| self.learn_site(self.threads.walks[place].0.call().key))
             else {
                 continue;
             };
             let (walk, first_op) = (&self.threads.walks[place].0, batch.ops.len());
-            for record in walk.records(&raw) {
+            let raw = walk.call();
+            for record in walk.records() {
                 self.interpreter.add(&Event { record, walk, meaning }, &mut batch.ops);
             }
             let call = Call {
@@ -171,7 +174,7 @@ impl CallStream for RankStream<'_> {
                 kind: raw.kind,
             };
             if is_poll || self.polls.is_some() {
-                self.add_with_polls(call, is_poll && raw.kind == CallKind::Timed, batch);
+                self.add_with_polls(call, is_poll && call.kind == CallKind::Timed, batch);
             } else {
                 batch.calls.push(call);
             }

@@ -83,13 +83,13 @@ impl Survey {
             locations.iter().map(|location| (Walk::new(archive, location, buffer_bytes), Seen::default()));
         let (mut survey, mut threads) = (Self::default(), Threads::new(walks.collect()));
         let mut sites = FxHashMap::default();
-        while let Some((place, call)) = threads.next() {
+        while let Some(place) = threads.next() {
             let (walk, seen) = &mut threads.walks[place];
             seen.has_calls = true;
-            let records = walk.records(&call);
+            let (call, records) = (walk.call(), walk.records());
             let (site, role) = match sites.get(&call.key) {
                 Some(&known) => known,
-                None => *sites.entry(call.key).or_insert(survey.add_site(archive, &call)),
+                None => *sites.entry(call.key).or_insert(survey.add_site(archive, call)),
             };
             survey.sites[site as usize].1 |= !records.is_empty();
             match role {

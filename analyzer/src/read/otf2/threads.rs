@@ -3,13 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::walk::{Observer, RawCall, Walk};
+use super::walk::{Observer, Walk};
 use crate::model::Nanos;
 
 pub struct Threads<'a, O> {
     pub walks: Vec<(Walk<'a>, O)>,
-    /// The call that each walk has read ahead, and those walks by its entry.
-    ahead: Vec<Option<RawCall>>,
+    /// The walks that have found a call, by its entry.
     order: BinaryHeap<Reverse<(Nanos, usize)>>,
     /// The walks that have to read ahead first.
     due: std::ops::Range<usize>,
@@ -17,27 +16,25 @@ pub struct Threads<'a, O> {
 
 impl<'a, O: Observer> Threads<'a, O> {
     pub fn new(walks: Vec<(Walk<'a>, O)>) -> Self {
-        Self { ahead: vec![None; walks.len()], order: BinaryHeap::new(), due: 0..walks.len(), walks }
+        Self { order: BinaryHeap::new(), due: 0..walks.len(), walks }
     }
 
-    /// The next call and the place of its walk, which holds the call's records until the next one.
+    /// The place of the walk that holds the next call.
     #[inline(always)]
-    pub fn next(&mut self) -> Option<(usize, RawCall)> {
-        match &mut self.walks[..] {
-            [(walk, observer)] => Some((0, walk.next(observer)?)),
-            _ => self.next_of_many(),
-        }
-    }
-
-    #[inline(never)]
-    fn next_of_many(&mut self) -> Option<(usize, RawCall)> {
-        for place in &mut self.due {
+    pub fn next(&mut self) -> Option<usize> {
+        while let Some(place) = self.due.next() {
             let (walk, observer) = &mut self.walks[place];
-            self.ahead[place] = walk.next_elsewhere(observer);
-            self.order.extend(self.ahead[place].map(|call| Reverse((call.enter, place))));
+            if !walk.next(observer) {
+                continue;
+            }
+            if self.due.is_empty() && self.order.is_empty() {
+                self.due = place..place + 1;
+                return Some(place);
+            }
+            self.order.push(Reverse((walk.call().enter, place)));
         }
         let Reverse((_, place)) = self.order.pop()?;
         self.due = place..place + 1;
-        Some((place, self.ahead[place]?))
+        Some(place)
     }
 }

@@ -27,7 +27,7 @@ impl Observer for () {}
 
 /// The places of the called and the calling region, and the id of the source line. The last two may be
 /// undefined.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct SiteKey {
     pub region: u32,
     pub caller: u32,
@@ -43,7 +43,7 @@ pub struct RawCall {
     first_record: u32,
 }
 
-/// An open region. For one of the user's, `call` holds only the entry and the region.
+/// An open region other than the outer call. For one of the user's, `call` holds only the entry and the region.
 #[derive(Clone, Copy)]
 struct Frame {
     /// What its end will be called.
@@ -69,7 +69,13 @@ struct State<'a> {
     stack: Vec<Frame>,
     open_calls: usize,
     open_regions: usize,
-    outer_enter: Nanos,
+    /// The outermost call, what its end will be called, and how high the stack was at its entry. It is
+    /// filled and read where it lies, as most events are part of one.
+    outer: RawCall,
+    outer_id: u64,
+    outer_height: usize,
+    /// The call last given out, if that was one inside the outer.
+    nested: Option<RawCall>,
     /// The location's ids of regions, with their places and whether they are calls.
     regions: FxHashMap<u32, (u32, bool)>,
     /// Of the calls that are open, and of the one last given out.
@@ -78,8 +84,6 @@ struct State<'a> {
     /// Where the attributes of the coming event start.
     next_attribute: usize,
     source_line: u32,
-    /// How many of `messages` belong to calls that are still open.
-    kept: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -93,13 +97,21 @@ impl<'a> Walk<'a> {
             stack,
             open_calls: 0,
             open_regions: 0,
-            outer_enter: Nanos::ZERO,
+            outer: RawCall {
+                enter: Nanos::ZERO,
+                leave: Nanos::ZERO,
+                key: SiteKey::default(),
+                kind: CallKind::Timed,
+                first_record: 0,
+            },
+            outer_id: 0,
+            outer_height: 0,
+            nested: None,
             regions,
             messages,
             attributes,
             next_attribute: 0,
             source_line: UNDEFINED,
-            kept: 0,
         };
         let records = Records::events(&location.events, archive.anchor.event_chunk_bytes, buffer_bytes);
         Self { records, state, has_ended: location.problem.is_some(), damage: None }
@@ -108,12 +120,12 @@ impl<'a> Walk<'a> {
     /// Walks a whole location for what `observer` hears of it.
     pub fn through(archive: &'a Archive, location: &'a Location, observer: &mut impl Observer) {
         let mut walk = Self::new(archive, location, 128 << 10);
-        while walk.next_elsewhere(observer).is_some() {}
+        while walk.next_elsewhere(observer) {}
     }
 
     /// Keeps further copies of `next` out of the loops that seldom need it.
     #[inline(never)]
-    pub fn next_elsewhere(&mut self, observer: &mut impl Observer) -> Option<RawCall> {
+    pub fn next_elsewhere(&mut self, observer: &mut impl Observer) -> bool {
         self.next(observer)
     }
 
@@ -126,10 +138,16 @@ impl<'a> Walk<'a> {
         self.state.now
     }
 
-    /// Those of the call that [`Self::next`] last gave.
+    /// The call that [`Self::next`] found.
     #[inline(always)]
-    pub fn records(&self, call: &RawCall) -> &[Record] {
-        self.state.messages.get(call.first_record as usize..).unwrap_or_default()
+    pub fn call(&self) -> &RawCall {
+        self.state.nested.as_ref().unwrap_or(&self.state.outer)
+    }
+
+    /// That call's.
+    #[inline(always)]
+    pub fn records(&self) -> &[Record] {
+        self.state.messages.get(self.call().first_record as usize..).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -137,30 +155,30 @@ impl<'a> Walk<'a> {
         find(&self.state.attributes[record.attributes.0 as usize..record.attributes.1 as usize], wanted)
     }
 
-    /// The next call, or None where the events end or are damaged.
+    /// Goes on to the end of the next call. False where the events end or are damaged.
     #[inline(always)]
-    pub fn next(&mut self, observer: &mut impl Observer) -> Option<RawCall> {
+    pub fn next(&mut self, observer: &mut impl Observer) -> bool {
         let state = &mut self.state;
-        state.messages.truncate(state.kept);
-        if state.messages.is_empty() {
+        if let Some(nested) = &state.nested {
+            state.messages.truncate(nested.first_record as usize);
+            state.nested = None;
+        } else {
+            state.messages.clear();
             state.attributes.clear();
             state.next_attribute = 0;
         }
         while !self.has_ended {
-            let outcome = match self.records.next() {
-                Ok(Some((kind, ticks, mut fields))) => {
-                    state.event(kind, ticks, &mut fields, observer).ok_or(Damage::Corrupt)
-                }
-                Ok(None) => break,
-                Err(damage) => Err(damage),
+            self.damage = match self.records.next() {
+                Ok(Some((kind, ticks, fields))) => match state.event(kind, ticks, fields, observer) {
+                    Some(false) => continue,
+                    Some(true) => return true,
+                    None => Some(Damage::Corrupt),
+                },
+                Ok(None) => None,
+                Err(damage) => Some(damage),
             };
-            match outcome {
-                Ok(None) => {}
-                Ok(call) => return call,
-                Err(damage) => (self.damage, self.has_ended) = (Some(damage), true),
-            }
+            self.has_ended = true;
         }
-        self.has_ended = true;
         state.close_all(self.damage.is_none(), observer)
     }
 }
@@ -178,46 +196,37 @@ impl State<'_> {
         Some(self.now)
     }
 
-    /// Gives the call that the event ends, if any; None if the event makes no sense.
+    /// Whether the event ends a call; None if it makes no sense.
     #[inline(always)]
-    fn event(
-        &mut self,
-        kind: u8,
-        ticks: u64,
-        f: &mut Fields,
-        observer: &mut impl Observer,
-    ) -> Option<Option<RawCall>> {
-        let call = match kind {
-            event::ATTRIBUTES => return self.read_attributes(f).map(|()| None),
+    fn event(&mut self, kind: u8, ticks: u64, mut f: Fields, observer: &mut impl Observer) -> Option<bool> {
+        let ends_call = match kind {
+            event::ATTRIBUTES => return self.read_attributes(&mut f).map(|()| false),
             event::ENTER => {
                 let (id, time) = (f.id()?, self.advance(ticks)?);
                 let (region, is_call) = match self.regions.get(&id) {
                     Some(&known) => known,
                     None => self.learn_region(id),
                 };
-                let caller =
-                    self.stack.last().filter(|top| !top.is_call).map_or(UNDEFINED, |top| top.call.key.region);
+                let caller = self.stack.last().map_or(UNDEFINED, |top| top.call.key.region);
                 self.enter(
                     id.into(),
                     is_call,
                     time,
                     SiteKey { region, caller, source_line: self.source_line },
                 );
-                None
+                false
             }
             event::LEAVE => {
                 self.advance(ticks)?;
                 self.leave(f.id()?.into(), observer)
             }
-            event::COLLECTIVE_BEGIN => None,
-            _ => match Record::read(kind, f, &self.location.local, self.archive.is_ours)? {
-                Some(record) => self.add(record, ticks)?,
-                None => self.rare_event(kind, ticks, f, observer)?,
-            },
+            event::COLLECTIVE_BEGIN => false,
+            _ if Record::is_one(kind, self.archive.is_ours) => self.add(kind, ticks, &mut f)?,
+            _ => self.rare_event(kind, ticks, &mut { f }, observer)?,
         };
         self.attributes.truncate(self.next_attribute);
         self.source_line = UNDEFINED;
-        Some(call)
+        Some(ends_call)
     }
 
     #[inline(always)]
@@ -251,84 +260,94 @@ impl State<'_> {
         let kind = find(attributes, Attribute::Kind).and_then(|kind| CALL_KINDS.get(kind as usize).copied());
         let (kind, bytes) =
             (kind.unwrap_or(CallKind::Timed), find(attributes, Attribute::Bytes).unwrap_or(0));
-        let call = RawCall { enter, leave: enter, key, kind, first_record: self.messages.len() as u32 };
         if is_call && self.open_calls == 0 {
-            self.outer_enter = enter;
+            (self.outer.enter, self.outer.key, self.outer.kind) = (enter, key, kind);
+            (self.outer_id, self.outer_height) = (id, self.stack.len());
+        } else {
+            let call = RawCall { enter, leave: enter, key, kind, first_record: self.messages.len() as u32 };
+            self.open_regions += usize::from(!is_call && key.region != UNDEFINED);
+            self.stack.push(Frame { id, is_call, bytes, call });
         }
         self.open_calls += usize::from(is_call);
-        self.open_regions += usize::from(!is_call && key.region != UNDEFINED);
-        self.stack.push(Frame { id, is_call, bytes, call });
+    }
+
+    /// Says whether a call ends.
+    #[inline(always)]
+    fn leave(&mut self, id: u64, observer: &mut impl Observer) -> bool {
+        if self.open_calls != 1 || self.outer_id != id {
+            return self.leave_frame(id, observer);
+        }
+        (self.open_calls, self.outer.leave) = (0, self.now);
+        true
     }
 
     /// Recording may have been off when a region began or ended, and EZTrace ends some out of order.
-    #[inline(always)]
-    fn leave(&mut self, id: u64, observer: &mut impl Observer) -> Option<RawCall> {
-        let frame = match self.stack.pop_if(|top| top.id == id) {
-            Some(top) => top,
-            None => {
-                let below = self.stack.iter().rev().take(DEEPEST_SEARCH).position(|frame| frame.id == id)?;
-                self.stack.remove(self.stack.len() - 1 - below)
-            }
-        };
-        self.close(frame, observer)
+    #[inline(never)]
+    fn leave_frame(&mut self, id: u64, observer: &mut impl Observer) -> bool {
+        if let Some(below) = self.stack.iter().rev().take(DEEPEST_SEARCH).position(|frame| frame.id == id) {
+            let frame = self.stack.remove(self.stack.len() - 1 - below);
+            return self.close(&frame, observer);
+        }
+        if self.open_calls == 0 || self.outer_id != id {
+            return false;
+        }
+        // The ends of the calls inside it were lost.
+        let inner = self.stack.split_off(self.outer_height.min(self.stack.len()));
+        self.stack.extend(inner.into_iter().filter(|frame| !frame.is_call));
+        (self.open_calls, self.outer.leave) = (0, self.now);
+        true
     }
 
-    #[inline(always)]
-    fn close(&mut self, frame: Frame, observer: &mut impl Observer) -> Option<RawCall> {
-        let call = frame.call;
-        if !frame.is_call {
-            if call.key.region != UNDEFINED {
-                self.open_regions -= 1;
-                observer.region(call.key.region, call.enter, self.now, self.open_regions, frame.bytes);
-            }
-            return None;
+    fn close(&mut self, &Frame { call, is_call, bytes, .. }: &Frame, observer: &mut impl Observer) -> bool {
+        if is_call && self.open_calls > 1 {
+            let enter = self.outer.enter;
+            self.open_calls -= 1;
+            self.nested = Some(RawCall { enter, leave: enter, kind: CallKind::Nested, ..call });
+        } else if !is_call && call.key.region != UNDEFINED {
+            self.open_regions -= 1;
+            observer.region(call.key.region, call.enter, self.now, self.open_regions, bytes);
         }
-        self.open_calls -= 1;
-        if self.open_calls == 0 {
-            self.kept = 0;
-            return Some(RawCall { enter: self.outer_enter, leave: self.now, ..call });
-        }
-        self.kept = call.first_record as usize;
-        Some(RawCall { enter: self.outer_enter, leave: self.outer_enter, kind: CallKind::Nested, ..call })
+        self.nested.is_some()
     }
 
     /// A call that damage cut off is dropped, as nothing says that it never returned.
     #[cold]
-    fn close_all(&mut self, is_whole: bool, observer: &mut impl Observer) -> Option<RawCall> {
+    fn close_all(&mut self, is_whole: bool, observer: &mut impl Observer) -> bool {
+        self.open_calls *= usize::from(is_whole);
         while let Some(frame) = self.stack.pop() {
-            if let Some(call) = self.close(frame, observer).filter(|_| is_whole) {
-                let is_outer = self.open_calls == 0;
-                return Some(RawCall {
-                    kind: if is_outer { CallKind::Unfinished } else { call.kind },
-                    ..call
-                });
+            if self.close(&frame, observer) {
+                return true;
             }
         }
-        None
+        (self.outer.leave, self.outer.kind) = (self.now, CallKind::Unfinished);
+        std::mem::take(&mut self.open_calls) > 0
     }
 
-    /// A record outside any call becomes a call of no length.
+    /// A record outside any call becomes a call of no length, which this says.
     #[inline(always)]
-    fn add(&mut self, mut record: Record, ticks: u64) -> Option<Option<RawCall>> {
+    fn add(&mut self, kind: u8, ticks: u64, f: &mut Fields) -> Option<bool> {
         // MPI-IO's own system calls are regions inside the call, and would count its bytes twice.
-        if record.kind == event::IO_BEGIN && self.stack.last().is_none_or(|top| !top.is_call) {
-            return Some(None);
+        if kind == event::IO_BEGIN && (self.open_calls == 0 || self.stack.len() > self.outer_height) {
+            return Some(false);
         }
+        let record = self.messages.push_mut(Record::default());
         record.attributes = (self.next_attribute as u32, self.attributes.len() as u32);
+        record.read(kind, f, &self.location.local)?;
         self.next_attribute = self.attributes.len();
-        self.messages.push(record);
-        if self.open_calls > 0 {
-            return Some(None);
+        if self.open_calls == 0 {
+            let time = self.advance(ticks)?;
+            self.make_up(
+                if kind == event::MEASUREMENT { regions::SWITCH } else { regions::OUTSIDE_REGIONS },
+                time,
+            );
         }
-        let region =
-            if record.kind == event::MEASUREMENT { regions::SWITCH } else { regions::OUTSIDE_REGIONS };
-        let time = self.advance(ticks)?;
-        Some(Some(self.made_up(region, time)))
+        Some(self.open_calls == 0)
     }
 
-    fn made_up(&mut self, region: u32, enter: Nanos) -> RawCall {
+    #[cold]
+    fn make_up(&mut self, region: u32, enter: Nanos) {
         let key = SiteKey { region, caller: UNDEFINED, source_line: UNDEFINED };
-        RawCall { enter, leave: self.now, key, kind: CallKind::Timed, first_record: 0 }
+        self.outer = RawCall { enter, leave: self.now, key, kind: CallKind::Timed, first_record: 0 };
     }
 
     #[inline(never)]
@@ -338,14 +357,15 @@ impl State<'_> {
         ticks: u64,
         f: &mut Fields,
         observer: &mut impl Observer,
-    ) -> Option<Option<RawCall>> {
+    ) -> Option<bool> {
         let time = self.advance(ticks)?;
         match kind {
             event::METRIC => observer.metric(time, f),
             event::PROGRAM_BEGIN => observer.program(f),
             event::BUFFER_FLUSH if self.open_calls == 0 => {
                 self.advance(f.word()?)?;
-                return Some(Some(self.made_up(regions::FLUSH, time)));
+                self.make_up(regions::FLUSH, time);
+                return Some(true);
             }
             event::CONTEXT_ENTER | event::CONTEXT_LEAVE => {
                 let contexts = &self.archive.definitions.contexts;
@@ -362,6 +382,6 @@ impl State<'_> {
             }
             _ => {}
         }
-        Some(None)
+        Some(false)
     }
 }
