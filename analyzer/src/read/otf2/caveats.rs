@@ -41,12 +41,16 @@ pub fn of(archive: &Archive, surveys: &[Survey], is_aligned: Option<bool>) -> Ve
                 .into()
         }),
         is_aligned.filter(|_| surveys.len() > 1).map(|is_aligned| match is_aligned {
-            true => "EZTrace's ranks share no clock. They were aligned by their exits from the first barriers and \
+            true => {
+                "EZTrace's ranks share no clock. They were aligned by their first messages, barriers and \
                      allreduces, and waits are only as good as that."
-                .into(),
-            false => "EZTrace's ranks share no clock, and no early barrier or allreduce aligns them: waits can be \
+                    .into()
+            }
+            false => {
+                "EZTrace's ranks share no clock, and no early barrier or allreduce aligns them: waits can be \
                       off by as much as the ranks started apart."
-                .into(),
+                    .into()
+            }
         }),
     ];
     caveats.into_iter().flatten().collect()
