@@ -97,13 +97,36 @@ fn a_changed_event_file_outdates_the_index() {
     assert!(!index::summarize(&anchor, &|_| {}).unwrap().1.complete);
 }
 
+/// Without its notes, one of our archives is read like any other tool's.
+fn disowned(folder: TempDir) -> TempDir {
+    let path = folder.path().join("traces.def");
+    let mut bytes = fs::read(&path).unwrap();
+    let name = memchr::memmem::find(&bytes, read::otf2::extension::NOTES.as_bytes()).unwrap();
+    bytes[name] = b'-';
+    fs::write(path, bytes).unwrap();
+    folder
+}
+
+#[test]
+fn the_standard_records_alone_give_the_waits() {
+    let (trace, folder) = (ping_pong(4), disowned(archive(&ping_pong(4))));
+    assert_eq!(read_back(folder.path()).unwrap().waits, summarize(&trace).unwrap().waits);
+    fs::remove_file(folder.path().join("traces/0.evt")).unwrap();
+    assert_eq!(read_back(folder.path()).unwrap().trust.missing_ranks, [Rank(0)]);
+}
+
 #[test]
 fn damage_anywhere_gives_a_summary_or_names_a_file() {
-    let (folder, mut dice) = (archive(&random(2, 40)), Random(1));
+    damage(archive(&random(2, 40)));
+    damage(disowned(archive(&random(7, 40))));
+}
+
+fn damage(folder: TempDir) {
+    let mut dice = Random(1);
     let files: Vec<PathBuf> = ["traces.otf2", "traces.def", "traces/0.def", "traces/0.evt", "traces/1.evt"]
         .map(|name| folder.path().join(name))
         .into();
-    for file in files.iter().cycle().take(250) {
+    for file in files.iter().cycle().take(150) {
         let whole = fs::read(file).unwrap();
         let mut damaged = whole.clone();
         let at = dice.below(whole.len() as u32) as usize;

@@ -57,8 +57,10 @@ fn waited(summary: &Json, kind: &str, rank: u32) -> f64 {
 
 #[test]
 fn an_otf2_export_reads_without_warnings_and_gives_the_same_summary() {
-    for case in Mpi::open_mpi().cases("traffic.c") {
-        let scratch = traced("traffic.c", &case);
+    let rarer = ["one_sided", "probes", "completion_forms", "intercommunicator_collectives", "topologies"];
+    let usual = Mpi::open_mpi().cases("traffic.c").into_iter().map(|case| ("traffic.c", case));
+    for (source, case) in usual.chain(rarer.map(|case| ("api.c", case.to_owned()))) {
+        let scratch = traced(source, &case);
         export(&scratch, "trace", "otf2", "out");
         quietly(&mut scratch.command(&["otf2-print", "--silent", "-Werror", "out/traces.otf2"]));
         let (summary, again) = (scratch.summary(), scratch.ask(&["summary", "out/traces.otf2"]));

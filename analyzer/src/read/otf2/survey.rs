@@ -148,7 +148,7 @@ impl Survey {
 
     pub fn command(&self, archive: &Archive, main: &Location) -> Vec<String> {
         let word = |&id: &u32| archive.definitions.string(main.local.global(Id::String, id)).to_owned();
-        self.locations[0].program.iter().map(word).collect()
+        self.locations.iter().take(1).flat_map(|seen| &seen.program).map(word).collect()
     }
 
     /// The functions called here that wait for others, each with whether any of its calls says for whom.
