@@ -17,6 +17,8 @@ mod requests;
 mod sites;
 mod spans;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod thread;
 
 use std::fs;

@@ -27,6 +27,9 @@ struct Persistent {
     unready: i64,
 }
 
+/// Whether a partitioned request sends, its peer and its tag.
+type Envelope = (bool, i64, i64);
+
 pub struct Interpreter<'a> {
     rank: Rank,
     world_size: u64,
@@ -34,7 +37,7 @@ pub struct Interpreter<'a> {
     requests: Requests,
     persistent: FxHashMap<u64, Persistent>,
     /// How many persistent collectives each communicator has had, and partitioned pairs each envelope.
-    channels: FxHashMap<(CommId, Option<(bool, i64, i64)>), u32>,
+    channels: FxHashMap<(CommId, Option<Envelope>), u32>,
     windows: FxHashMap<CommId, Epochs>,
 }
 

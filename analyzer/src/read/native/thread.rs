@@ -91,7 +91,8 @@ struct OpenCall {
     site: u32,
     enter: Ticks,
     first_handle: usize,
-    first_outcome: usize,
+    /// Not a `usize` too: the two would be read as one vector, which stalls right after their stores.
+    first_outcome: u32,
     has_failed: bool,
 }
 
@@ -212,7 +213,7 @@ impl<'a> ThreadReader<'a> {
                         self.end(false)?;
                         break;
                     }
-                    let (first_handle, first_outcome) = (self.handles.len(), self.outcomes.len());
+                    let (first_handle, first_outcome) = (self.handles.len(), self.outcomes.len() as u32);
                     self.open.push(OpenCall {
                         site,
                         enter: time,
@@ -245,7 +246,7 @@ impl<'a> ThreadReader<'a> {
 
     #[inline(always)]
     fn left(&mut self, call: OpenCall, leave: Ticks) -> RawCall {
-        self.current = (call.first_handle, call.first_outcome);
+        self.current = (call.first_handle, call.first_outcome as usize);
         match self.open.first() {
             None => RawCall {
                 site: call.site,
