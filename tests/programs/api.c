@@ -291,14 +291,19 @@ static void nonblocking_exchange(void) {
     sent(WORLD, right, 1, 12);
 }
 
-/* Persistent collectives may be started in any order. */
+/* Persistent collectives may be started in any order, although Intel MPI then hangs. */
 static void persistent_collectives(void) {
+#ifdef I_MPI_VERSION
+    int first = 0;
+#else
+    int first = rank % 2;
+#endif
     MPI_Request requests[2];
     MPI_Allreduce_init(out, in, 2, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[0]);
     MPI_Bcast_init(in + 8, 3, MPI_INT, 1, WORLD, MPI_INFO_NULL, &requests[1]);
     for (int i = 0; i < 3; i++) {
-        MPI_Start(&requests[rank % 2]);
-        MPI_Start(&requests[1 - rank % 2]);
+        MPI_Start(&requests[first]);
+        MPI_Start(&requests[1 - first]);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     }
     for (int i = 0; i < 2; i++) MPI_Request_free(&requests[i]);

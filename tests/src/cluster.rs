@@ -152,7 +152,7 @@ impl Cluster {
             true => format!(
                 "--host {hosts} --bind-to none --mca plm_rsh_agent {remote} --mca mpi_yield_when_idle 1"
             ),
-            false => format!("-hosts {hosts} -launcher ssh -launcher-exec {remote}"),
+            false => format!("-hosts {hosts} -ppn {per_host} -launcher ssh -launcher-exec {remote}"),
         };
         Mpi { launcher: format!("{} {options}", mpi.launcher), ..mpi.clone() }
             .launch((per_host * self.hosts.len()) as u32, command)

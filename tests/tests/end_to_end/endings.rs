@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use ptrace_tests::ledger::function_total;
 use ptrace_tests::{Job, Json, Mpi, Scratch, rows, run};
 
 #[track_caller]
@@ -34,11 +35,9 @@ fn a_rank_dies_on_any_mpi() {
             assert!(!run(&mut scratch.tracing(&mpi.case(2, "endings.c", case))).status.success(), "{what}");
             let summary = scratch.summary();
             assert_ended_in_receive(&what, &summary);
-            assert_eq!(
-                summary["ranks"][1]["ended_in"].as_str(),
-                (case == "aborted").then_some("MPI_Abort"),
-                "{what}"
-            );
+            // MPICH 5 returns from MPI_Abort, and leaves the killing to its launcher.
+            assert_eq!(function_total(&summary, "MPI_Abort", "calls"), u64::from(case == "aborted"), "{what}");
+            assert_eq!(summary["ranks"][1]["ended_in"].is_string(), case == "aborted", "{what}");
         }
     }
 }
