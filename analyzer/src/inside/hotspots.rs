@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::flame::{CallTree, LineId};
 use super::probe::Placed;
 use super::{Part, ratio};
-use crate::model::{CodeId, Nanos, Rank, SiteId};
+use crate::model::{CodeId, Line, Nanos, Rank, SiteId};
 use crate::summary::{Activity, HotLine, Hotspot, Inside, RankHotspot, Sampling, Stretch, StretchHotspot};
 
 const MOST_ROWS: usize = 200;
@@ -42,7 +42,9 @@ impl<'a> Tallies<'a> {
             _ => tally.ranks.push((rank, weight)),
         }
         *tally.lines.entry(&line.label).or_default() += weight;
-        if let Some(from) = placed.leaf.from.filter(|_| !line.is_users) {
+        let module = |line: &Line| &tree.code.functions[line.function.index()].module;
+        let is_library_to = |from: &Line| !line.is_users && (from.is_users || module(from) != module(line));
+        if let Some(from) = placed.leaf.from.filter(|&from| is_library_to(tree.line(from))) {
             *tally.callers.entry(from).or_default() += weight;
         }
     }

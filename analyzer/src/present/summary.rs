@@ -214,7 +214,7 @@ fn costliest(screen: &mut Screen, summary: &Summary, budget: Budget) {
         tables::causes(summary).select(&["activity", "site", "rank", "time_s"]).top(budget.causes),
         sites.select(&["site", "function", "calls", "time_s", "wait_s", "payload_bytes"]).top(budget.sites),
         inside::tables::hotspots(summary)
-            .select(&["function", "line", "time_s", "share"])
+            .select(&["function", "where", "time_s", "share"])
             .top(budget.sites.clamp(2, 20)),
         inside::tables::spans(summary)
             .select(&["name", "kind", "count", "time_s", "self_s", "bytes"])

@@ -28,7 +28,9 @@ pub fn settle(folder: &Path) -> io::Result<()> {
             ));
         }
     }
-    candidates.iter().try_for_each(fs::remove_dir_all)
+    // One that still runs in the background may keep its folder from going.
+    candidates.iter().for_each(|candidate| _ = fs::remove_dir_all(candidate));
+    Ok(())
 }
 
 fn cpu_time(trace: &Path) -> Option<Nanos> {

@@ -105,6 +105,28 @@ fn tasks_that_run_in_a_barrier_are_work() {
     }
 }
 
+/// Python's packages each bring a libgomp under a name of their own.
+#[test]
+fn each_library_keeps_its_own_openmp_runtime() {
+    let (scratch, library) =
+        (Scratch::default(), plain("gcc").build("team.c", &["-O2", "-fopenmp", "-shared", "-fPIC"]));
+    let runtime = run(&mut scratch.command(&["gcc", "-print-file-name=libgomp.so.1"])).success();
+    for (original, copy) in [(runtime.trim(), "libgomq.so.1"), (&library, "twin.so")] {
+        let renamed = run(&mut scratch.command(&[
+            "sh",
+            "-c",
+            r#"sed s/libgomp.so.1/libgomq.so.1/g "$0" >"$1""#,
+            original,
+            copy,
+        ]));
+        renamed.success();
+    }
+    let script = "import ctypes, sys; print([ctypes.CDLL(name).total() for name in sys.argv[1:]])";
+    let launch = ["env", "LD_LIBRARY_PATH=.", "/usr/bin/python3", "-c", script, &library, "./twin.so"];
+    assert_eq!(run(&mut scratch.tracing(&launch)).success(), "[12, 12]\n");
+    assert_eq!(scratch.summary()["inside"]["threading"]["regions"][0]["count"], 4);
+}
+
 #[test]
 fn tbb_regions_have_their_lines_and_let_exceptions_through() {
     let (summary, output) = trace(&[plain("g++").build("tbb.cpp", &["-ltbb"])]);

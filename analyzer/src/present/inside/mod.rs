@@ -104,16 +104,17 @@ pub fn cpu_facts(summary: &Summary) -> Vec<Fact> {
     let Some(cpu) = &summary.inside.cpu else { return Vec::new() };
     let total = &cpu.total;
     let known = |value: Option<String>| value.unwrap_or("not available".into());
-    let share = |share: Option<f64>| known(share.map(percent));
+    let share = |share: Option<f64>| known(share.map(|share| format!("{} busy", percent(share))));
+    let effective =
+        cpu.effective_utilization.map(|share| format!(", {} with effective time", percent(share)));
     let on_a_rank = if cpu.ranks.len() > 1 { " on one rank" } else { "" };
     [
         ("CPU time", cpu_split(cpu)),
-        ("Physical cores busy", share(cpu.physical_core_utilization)),
-        ("Logical cores busy", share(cpu.logical_core_utilization)),
-        ("Busy with effective time", share(cpu.effective_utilization)),
+        ("Physical cores", share(cpu.physical_core_utilization)),
+        ("Logical cores", share(cpu.logical_core_utilization) + &effective.unwrap_or_default()),
         ("Threads", known(total.threads.map(|threads| format!("up to {}{on_a_rank}", count(threads))))),
         (
-            "Context switches",
+            "Switches",
             format!(
                 "{} voluntary, {} preempted",
                 count(total.voluntary_switches),
@@ -125,7 +126,7 @@ pub fn cpu_facts(summary: &Summary) -> Vec<Fact> {
         ("Read", known(total.read_bytes.map(bytes))),
         ("Written", known(total.written_bytes.map(bytes))),
         ("Instructions", known(total.instructions.map(count))),
-        ("Cycles per instruction", known(total.cpi.map(units::number))),
+        ("CPI", known(total.cpi.map(units::number))),
         ("Cache misses", known(total.cache_misses.map(count))),
     ]
     .map(|(name, value)| Fact::plain(name, value))

@@ -33,16 +33,25 @@ fn with_time<Row>(
         .help(whole)
 }
 
+const PLACE_HELP: &str =
+    "Its costliest line; for a library's function, the call that most of its time comes from";
+
+fn place(line: &str, called_from: &Option<String>) -> Cell {
+    called_from.as_ref().map_or(Cell::text(line), |caller| Cell::Text(format!("from {caller}")))
+}
+
 pub fn hotspots(summary: &Summary) -> Table {
     let table = Table::of("hotspots", &summary.hotspots)
         .column("function", "Hot function", |row| Cell::text(&row.function))
-        .column("line", "Hottest line", |row| Cell::text(&row.line));
+        .column("where", "Where", |row| place(&row.line, &row.called_from))
+        .help(PLACE_HELP)
+        .for_people()
+        .detail("line", |row| Cell::text(&row.line));
     let table = with_time(table, |row| (row.time_s, row.share), "Of all sampled compute time")
         .column("total_s", "With callees", |row| Cell::Time(row.total_s))
         .help("With all that it calls, MPI included");
     with_spread(table, |row| row.spread)
-        .column("called_from", "Called from", |row| words(&row.called_from))
-        .help("For a library's function, the call from which most of its time comes")
+        .detail("called_from", |row| words(&row.called_from))
         .detail("module", |row| Cell::text(&row.module))
         .build()
 }
@@ -65,7 +74,10 @@ pub fn stretch_hotspots(summary: &Summary) -> Table {
     let table = Table::of("stretch_hotspots", &summary.inside.stretch_hotspots)
         .column("site", "Compute before", |row| Cell::text(&row.site))
         .column("function", "Function", |row| Cell::text(&row.function))
-        .column("line", "Hottest line", |row| Cell::text(&row.line));
+        .column("where", "Where", |row| place(&row.line, &row.called_from))
+        .help(PLACE_HELP)
+        .for_people()
+        .detail("line", |row| Cell::text(&row.line));
     let table = with_time(table, |row| (row.time_s, row.share), "Of the stretch's sampled compute time");
     with_spread(table, |row| row.spread).detail("called_from", |row| words(&row.called_from)).build()
 }
