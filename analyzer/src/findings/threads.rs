@@ -14,17 +14,17 @@ use crate::summary::{Finding, FindingKind, ParallelRegion, RankThreads, Threadin
 /// Starting and joining a team takes a few microseconds, which is much for a region shorter than this.
 const SHORT_REGION_S: f64 = 50e-6;
 
+/// What a rank loses in one way, and the finding that says so.
+type Loss = (fn(&RankThreads) -> f64, fn(&Threading, &RankThreads) -> Option<Finding>);
+
 pub fn propose(facts: &Facts) -> Vec<Candidate> {
     let Some(threading) = &facts.summary.inside.threading else { return Vec::new() };
-    let losses: [(fn(&RankThreads) -> f64, fn(&Threading, &RankThreads) -> Option<Finding>); 3] = [
+    let losses: [Loss; 3] = [
         (|rank| rank.imbalance_s, imbalance),
         (|rank| rank.serial_s * (1.0 - 1.0 / f64::from(rank.threads)), serial),
         (|rank| rank.synchronization_s, synchronization),
     ];
-    let candidate = |(loss, describe): (
-        fn(&RankThreads) -> f64,
-        fn(&Threading, &RankThreads) -> Option<Finding>,
-    )| {
+    let candidate = |(loss, describe): Loss| {
         let worst = threading.ranks.iter().max_by(|a, b| loss(a).total_cmp(&loss(b)))?;
         let mut finding = describe(threading, worst).filter(|_| loss(worst) >= facts.least_gain_s)?;
         let cores = facts.rank(worst.rank)?.affinity.len();

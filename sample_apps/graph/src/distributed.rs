@@ -21,6 +21,7 @@ pub struct Solver<'a> {
 }
 
 /// Each algorithm exchanges on a line of its own, so that a trace tells them apart.
+#[collapse_debuginfo(yes)]
 macro_rules! exchange {
     ($solver:expr, $own:expr, $all:expr) => {
         $solver.world.all_gather_varcount_into(

@@ -2,7 +2,7 @@
 
 use egui::Color32;
 use ptrace_analyzer::index::{Analyzed, Classes, SiteClasses, SiteFilter};
-use ptrace_analyzer::model::{Role, Run, SiteId};
+use ptrace_analyzer::model::{Role, Run, SiteId, SpanKind};
 use ptrace_analyzer::present::palette;
 use ptrace_analyzer::summary::FunctionSummary;
 
@@ -85,13 +85,19 @@ impl Coloring {
         }
     }
 
-    /// Named spans take the series' colors in turn. They lie on lanes of their own, and carry their names.
+    /// Named spans take the series' colors in turn, except that a thread's work and waiting look like a
+    /// rank's. They lie on lanes of their own, and carry their names.
     fn with_spans(mut self, run: &Run, dark: bool) -> Self {
         let first = self.colors.len();
-        let series = palette::SERIES.iter().take(run.span_names.len());
-        self.colors.extend(series.map(|&color| shade(color, dark).lerp_to_gamma(self.background, 0.3)));
+        let colors = [palette::COMPUTE, palette::SYNCHRONIZATION].into_iter().chain(palette::SERIES);
+        let colors = colors.take(if run.span_names.is_empty() { 0 } else { 2 + run.span_names.len() });
+        self.colors.extend(colors.map(|color| shade(color, dark).lerp_to_gamma(self.background, 0.3)));
         let calls = (0..run.sites.len() as u32).map(|site| self.classes.of(SiteId(site)));
-        let spans = (0..run.span_names.len()).map(|name| (first + name % palette::SERIES.len()) as u8);
+        let spans = run.span_names.iter().enumerate().map(|(id, name)| match name.kind {
+            SpanKind::Work | SpanKind::Task => first as u8,
+            SpanKind::Barrier | SpanKind::DeviceWait => first as u8 + 1,
+            _ => (first + 2 + id % palette::SERIES.len()) as u8,
+        });
         let by_site = calls.chain(spans.map(|class| SiteClasses { waiting: class, rest: class })).collect();
         Self { classes: Classes::new(self.colors.len(), by_site), ..self }
     }

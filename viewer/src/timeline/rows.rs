@@ -61,6 +61,9 @@ pub fn kind_name(kind: LaneKind) -> String {
     match kind {
         LaneKind::Thread(thread) => format!("thread {thread}"),
         LaneKind::Spans { owner: SpanLane::Queue(queue), .. } => format!("queue {queue}"),
+        LaneKind::Spans { owner: SpanLane::Thread(thread), depth: 0 } if thread.0 > 0 => {
+            format!("thread {thread}")
+        }
         LaneKind::Spans { depth: 0, .. } => "regions".into(),
         LaneKind::Spans { depth, .. } => format!("level {}", u32::from(depth) + 1),
     }

@@ -18,7 +18,10 @@ pub struct Section {
     pub table: Table,
 }
 
-fn sections(summary: &Summary, all: &[(&'static str, &'static str, fn(&Summary) -> Table)]) -> Vec<Section> {
+/// A section's title and caption, and what makes its table.
+type Outline = (&'static str, &'static str, fn(&Summary) -> Table);
+
+fn sections(summary: &Summary, all: &[Outline]) -> Vec<Section> {
     let sections =
         all.iter().map(|&(title, caption, table)| Section { title, caption, table: table(summary).shown() });
     sections.filter(|section| section.table.row_count() > 0).collect()
@@ -26,7 +29,7 @@ fn sections(summary: &Summary, all: &[(&'static str, &'static str, fn(&Summary) 
 
 /// The groupings of the samples; none for a run without any.
 pub fn hot_sections(summary: &Summary) -> Vec<Section> {
-    let all: [(_, _, fn(&Summary) -> Table); 4] = [
+    let all: [Outline; 4] = [
         ("By function", "", tables::hotspots),
         ("By line", "", tables::hot_lines),
         ("By rank", "", tables::rank_hotspots),

@@ -107,6 +107,10 @@ fn function_name(name: &Name, file: &str, origin: Origin) -> String {
                 function.map(|name| name.trim_start_matches('P')).filter(|name| name.starts_with("MPI_"));
             public.unwrap_or("MPI").into()
         }
+        // Every file has closures of these names.
+        (_, Some(function)) if function.starts_with("{closure") || function == "operator()" => {
+            format!("{function} in {}", name.source.as_ref().map_or(file, |source| ending(&source.file, 1)))
+        }
         (_, Some(function)) => match function.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
             Some((module, procedure)) => format!("{module}::{procedure}"),
             None => function.into(),

@@ -92,7 +92,9 @@ impl Lane {
                 Some(Self::new(abi, Stream::new(Some(number), slot)))
             })?;
             arch::set_thread_word(std::ptr::from_ref(lane) as usize);
-            lane.thread().stream.number.map(crate::inside::note_caller);
+            if let Some(stream) = lane.thread().stream.number {
+                crate::inside::note_caller(stream);
+            }
             if let Some(key) = *EXIT_KEY {
                 unsafe { libc::pthread_setspecific(key, std::ptr::from_ref(lane).cast()) };
             }
