@@ -101,11 +101,12 @@ int main(int argc, char **argv) {
     }
     CASE("cost") {
         int count = atoi(argv[2]);
-        double start = MPI_Wtime();
+        double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
         for (int i = 0; i < count; i++) ptrace_region_begin("step"), ptrace_region_end();
-        double middle = MPI_Wtime();
+        double middle = seconds_on(CLOCK_THREAD_CPUTIME_ID);
         for (int i = 0; i < count; i++) MPI_Send(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
-        printf("region %f\ncall %f\n", (middle - start) / count * 1e9, (MPI_Wtime() - middle) / count * 1e9);
+        double end = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+        printf("region %f\ncall %f\n", (middle - start) / count * 1e9, (end - middle) / count * 1e9);
     }
     /* The time that interruptions take from a loop that does nothing but read the clock. */
     CASE("gaps") {

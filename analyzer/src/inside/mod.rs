@@ -58,7 +58,8 @@ pub fn add_to(summary: &mut Summary, trace: &dyn Trace, probe: Probe) -> Result<
     Ok(())
 }
 
-/// What sampling and spans cost a rank, at the rates that `make bench` gives on a virtual machine.
+/// What sampling and spans cost a rank, roughly: the rates are those of a virtual machine, where an
+/// interrupt is slow.
 fn cost_s(profiles: &[Vec<Placed>], spans: &[SpanSummary]) -> f64 {
     const SAMPLING_SHARE: f64 = 0.007;
     const SPAN_S: f64 = 35e-9;

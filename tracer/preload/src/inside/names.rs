@@ -51,8 +51,37 @@ pub fn publish() {
     }
 }
 
+const RECENT: usize = 32;
+
+/// A kind, a length, and words that cover all of a short text.
+#[derive(Clone, Copy)]
+struct Packed([u64; 5]);
+
+impl Packed {
+    #[inline(always)]
+    fn new(kind: SpanKind, text: &[u8]) -> Option<Self> {
+        let length = text.len();
+        let word = |at: usize| Some(u64::from_ne_bytes(*text.get(at.min(length - 8)..)?.first_chunk()?));
+        let half = |bytes: &[u8; 4]| u64::from(u32::from_ne_bytes(*bytes));
+        let [a, b, c, d] = match length {
+            0..4 => [*text.first()?, text[length / 2], *text.last()?, 0].map(u64::from),
+            4..8 => [half(text.first_chunk()?), half(text.last_chunk()?), 0, 0],
+            8..=32 => [word(0)?, word(8)?, word(16)?, word(24)?],
+            _ => return None,
+        };
+        Some(Self([(length as u64) << 8 | kind as u64, a, b, c, d]))
+    }
+
+    #[inline(always)]
+    fn equals(&self, other: &Self) -> bool {
+        self.0.iter().zip(other.0).fold(0, |differences, (ours, theirs)| differences | ours ^ theirs) == 0
+    }
+}
+
 #[derive(Default)]
 pub struct Names {
+    /// By the address of the text. It spares most regions the hash table and a call to `memcmp`.
+    recent: [Option<(Packed, u32)>; RECENT],
     texts: FxHashMap<Box<[u8]>, (SpanKind, u32)>,
     places: FxHashMap<(SpanKind, usize), u32>,
 }
@@ -61,6 +90,20 @@ impl Names {
     /// By the text's contents, as a program may reuse its buffer.
     #[inline(always)]
     pub fn of_text(&mut self, kind: SpanKind, text: &[u8]) -> Option<u32> {
+        let place = (text.as_ptr() as usize).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2());
+        let packed = Packed::new(kind, text);
+        if let (Some(packed), Some((known, number))) = (&packed, &self.recent[place])
+            && packed.equals(known)
+        {
+            return Some(*number);
+        }
+        let number = self.look_up(kind, text)?;
+        self.recent[place] = packed.map(|packed| (packed, number));
+        Some(number)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, kind: SpanKind, text: &[u8]) -> Option<u32> {
         let text = &text[..text.len().min(LONGEST_TEXT)];
         match self.texts.get(text) {
             Some(&(known, number)) if known == kind => Some(number),

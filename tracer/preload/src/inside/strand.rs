@@ -123,6 +123,7 @@ impl Strand {
         Some(())
     }
 
+    #[inline(always)]
     pub fn begin_named(&mut self, kind: SpanKind, text: &[u8]) -> Option<()> {
         let name = self.names.of_text(kind, text)?;
         self.begin(kind, name);

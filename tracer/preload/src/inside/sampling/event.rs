@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::arch;
 use crate::inside::resources::OWN_READ;
 
-/// The golden section of 10 ms, so that it keeps step with no loop and no timer: 262 samples a second.
-pub const PERIOD_NS: u32 = 3_819_660;
+/// 3 ms times the golden ratio, so that it keeps step with no loop and no timer: 206 samples a second.
+pub const PERIOD_NS: u32 = 4_854_102;
 /// How much of the stack comes with a sample.
 const STACK_BYTES: u32 = 8 << 10;
-/// Room for 120 ms of samples with stacks, and for a second of those without.
+/// Room for 150 ms of samples with stacks, and for two seconds of those without.
 const RING_BYTES: [usize; 2] = [16 << 10, 256 << 10];
 
 /// `struct perf_event_attr`, as of Linux 4.1.
