@@ -36,7 +36,11 @@ fn a_rank_dies_on_any_mpi() {
             let summary = scratch.summary();
             assert_ended_in_receive(&what, &summary);
             // MPICH 5 returns from MPI_Abort, and leaves the killing to its launcher.
-            assert_eq!(function_total(&summary, "MPI_Abort", "calls"), u64::from(case == "aborted"), "{what}");
+            assert_eq!(
+                function_total(&summary, "MPI_Abort", "calls"),
+                u64::from(case == "aborted"),
+                "{what}"
+            );
             assert_eq!(summary["ranks"][1]["ended_in"].is_string(), case == "aborted", "{what}");
         }
     }

@@ -83,12 +83,18 @@ pub struct TimelineView {
     selection: Option<Inspection>,
 }
 
+/// A run with named spans opens with all its lanes in sight, if it has no more than this.
+const MOST_UNFOLDED_LANES: usize = 32;
+
 impl TimelineView {
     pub fn new(ctx: &egui::Context, analyzed: Arc<Analyzed>) -> Self {
         let mut artist = Artist::new(ctx, analyzed.clone());
         let (pointed, inspected) = (analyzed.clone(), analyzed.clone());
         let options = Options::default();
         let extent_ns = (analyzed.timeline.window().length().0 as f64).max(SHORTEST_NS);
+        let shows_spans =
+            !analyzed.run.span_names.is_empty() && analyzed.timeline.lanes().len() <= MOST_UNFOLDED_LANES;
+        let unfolded: BTreeSet<_> = analyzed.run.rank_ids().filter(|_| shows_spans).collect();
         Self {
             ctx: ctx.clone(),
             options,
@@ -96,8 +102,8 @@ impl TimelineView {
             history: History::default(),
             extent_ns,
             linked_time: None,
-            unfolded: BTreeSet::new(),
-            rows: Arc::new(Rows::new(&analyzed, options.by_host, &BTreeSet::new())),
+            rows: Arc::new(Rows::new(&analyzed, options.by_host, &unfolded)),
+            unfolded,
             coloring: Arc::new(Coloring::new(&analyzed, options.color_by, None, false)),
             colored_for: None,
             search: String::new(),
