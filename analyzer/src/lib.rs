@@ -12,6 +12,7 @@ mod findings;
 pub mod index;
 mod inside;
 pub mod model;
+pub mod network;
 pub mod present;
 pub mod read;
 pub mod scaling;

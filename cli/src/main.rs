@@ -5,6 +5,7 @@ mod console;
 mod launch;
 mod progress;
 mod selection;
+mod topology;
 
 use std::process::ExitCode;
 

@@ -65,5 +65,6 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
         remedy: Scenario(overlapped.collect()),
         stretches: turns.iter().map(|&(site, _)| site).collect(),
         most_gain_s: serialization_s,
+        is_certain: false,
     })
 }

@@ -19,6 +19,7 @@ mod tests;
 mod threads;
 mod tiny;
 mod transfer;
+mod transport;
 mod verdict;
 mod work;
 
@@ -40,11 +41,19 @@ struct Candidate {
     stretches: Vec<SiteId>,
     /// What the remedy cannot exceed, for a scenario that overshoots it.
     most_gain_s: f64,
+    /// A wrong setting that the trace shows outright is reported whatever it costs.
+    is_certain: bool,
 }
 
 impl Candidate {
     fn new(finding: Finding, remedy: impl Into<Scenario>) -> Self {
-        Self { finding, remedy: remedy.into(), stretches: Vec::new(), most_gain_s: f64::INFINITY }
+        Self {
+            finding,
+            remedy: remedy.into(),
+            stretches: Vec::new(),
+            most_gain_s: f64::INFINITY,
+            is_certain: false,
+        }
     }
 }
 
@@ -77,6 +86,7 @@ pub(crate) fn diagnose(
 fn candidates(facts: &Facts) -> Vec<Candidate> {
     let mut found = Vec::new();
     found.extend(cores::propose(facts));
+    found.extend(transport::propose(facts));
     found.extend(io::propose(facts));
     // A message to a rank that has no core takes a time slice, which says nothing about the message.
     if !cores::are_crowded(facts) {

@@ -52,7 +52,8 @@ pub fn judge(
         }
     }
 
-    let survivors = candidates.into_iter().zip(gains).zip(kept).filter(|&(_, kept)| kept);
+    let survivors =
+        candidates.into_iter().zip(gains).zip(kept).filter(|((each, _), kept)| *kept || each.is_certain);
     let mut findings: Vec<_> =
         survivors.map(|((each, gain_s), _)| Finding { gain_s, ..each.finding }).collect();
     findings.sort_by(|a, b| b.gain_s.total_cmp(&a.gain_s));

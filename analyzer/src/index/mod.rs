@@ -12,6 +12,7 @@ mod bands;
 mod cache;
 mod chain;
 mod codec;
+mod collective;
 mod file;
 mod links;
 mod path;
@@ -29,6 +30,7 @@ use std::path::Path;
 
 pub use bands::{Band, Bands, Shares, even_groups};
 pub use chain::{Chain, ChainStep, Root};
+pub use collective::{Gathering, Member};
 pub use links::{Links, Meeting, Message};
 pub use path::PathStep;
 pub use record::*;

@@ -162,6 +162,11 @@ pub enum Operation {
         root: Option<Rank>,
         bytes: u64,
     },
+    /// What the collective before it has for one rank.
+    Share {
+        to: Rank,
+        bytes: u64,
+    },
     Access {
         target: Rank,
         bytes: u64,

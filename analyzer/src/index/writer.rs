@@ -146,6 +146,7 @@ impl RankWriter {
                 Op::Access { target, bytes, outgoing, .. } => {
                     operations.push(Operation::Access { target, bytes, outgoing });
                 }
+                Op::Share { to, bytes } => operations.push(Operation::Share { to, bytes }),
                 Op::File { bytes, write } => operations.push(Operation::File { bytes, write }),
                 Op::FailedPolls { count, .. } => operations.push(Operation::FailedPolls { count }),
                 Op::Pause => self.pauses.push(Span::new(call.leave, Nanos(i64::MAX))),

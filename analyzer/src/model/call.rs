@@ -99,6 +99,11 @@ pub enum Op {
         bytes: u64,
         request: Option<RequestId>,
     },
+    /// Follows a `Collective` whose blocks differ in size, for each that is not empty, if the trace has them.
+    Share {
+        to: Rank,
+        bytes: u64,
+    },
     /// A nonblocking send or collective completed.
     Complete {
         request: RequestId,

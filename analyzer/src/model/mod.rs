@@ -5,12 +5,14 @@
 //! readers translate both.
 
 mod call;
+mod fabric;
 mod ids;
 mod run;
 mod sample;
 mod span;
 
 pub use call::*;
+pub use fabric::*;
 pub use ids::*;
 pub use ptrace_format::shape::{Collective, Role, SendMode};
 pub use run::*;

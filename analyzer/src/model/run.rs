@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommId, FunctionId, HostId, Nanos, Rank, Role, SiteId, SpanName};
+use super::{CommId, Fabric, FunctionId, HostId, Nanos, Rank, Role, SiteId, SpanName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -21,6 +21,7 @@ pub struct Run {
     pub sites: Vec<Site>,
     pub communicators: Vec<Communicator>,
     pub span_names: Vec<SpanName>,
+    pub fabric: Fabric,
     /// What the reader could not determine or had to leave out, in sentences for the user.
     pub caveats: Vec<String>,
 }

@@ -45,7 +45,7 @@ pub struct HtmlTable {
 }
 
 struct Heading {
-    title: &'static str,
+    title: String,
     help: &'static str,
     is_numeric: bool,
 }
@@ -59,7 +59,11 @@ struct Field {
 
 pub fn table(table: &Table) -> HtmlTable {
     let headings: Vec<_> = (table.columns.iter())
-        .map(|column| Heading { title: column.title, help: column.help, is_numeric: column.is_numeric() })
+        .map(|column| Heading {
+            title: column.title.to_string(),
+            help: column.help,
+            is_numeric: column.is_numeric(),
+        })
         .collect();
     let full_bars: Vec<_> = table.columns.iter().map(|column| column.full_bar()).collect();
     let field = |column: usize, cell: &Cell| Field {

@@ -12,6 +12,7 @@ use super::{charts, inside, matrix, story, tables, text};
 use crate::Result;
 use crate::index::{Analyzed, Bands, Span};
 use crate::model::Rank;
+use crate::network::show as network;
 use crate::summary::Summary;
 
 const FULL_WIDTH: f64 = 1060.0;
@@ -33,6 +34,9 @@ struct Report<'a> {
     timelines: Timelines,
     cpu: Option<String>,
     matrices: Vec<(&'static str, String)>,
+    /// With the traffic that collectives imply.
+    implied_matrix: Option<String>,
+    transport_matrix: Option<String>,
     sizes: String,
     transfers: Option<String>,
     flame: Option<String>,
@@ -53,7 +57,10 @@ pub fn render(analyzed: &Analyzed, summary: &Summary) -> Result<String> {
         Span::new(summary.window.on_axis(summary.window.from_s), summary.window.on_axis(summary.window.to_s));
     let messages = &summary.messages;
     let everyone = 0..analyzed.run.ranks.len();
-    let by_rank = Matrix::of_ranks(messages, everyone.clone(), everyone, MOST_BLOCKS);
+    let by_rank = Matrix::of_ranks(messages, everyone.clone(), everyone.clone(), MOST_BLOCKS);
+    // These fill every cell, so they get fewer.
+    let coarse = || Matrix::of_ranks(messages, everyone.clone(), everyone.clone(), MOST_BLOCKS / 2);
+    let implied = &summary.network.implied;
     let second = match analyzed.run.hosts.len() {
         0 | 1 => ("Waiting between ranks", svg::matrix(&by_rank, Metric::Waiting, HALF_WIDTH)),
         _ => (
@@ -77,6 +84,15 @@ pub fn render(analyzed: &Analyzed, summary: &Summary) -> Result<String> {
         counters: (inside::counter_plots(summary).into_iter())
             .map(|(heading, plot)| (heading, plot.svg(HALF_WIDTH, 200.0)))
             .collect(),
+        implied_matrix: (!implied.flows.is_empty())
+            .then(|| svg::matrix(&coarse().with_implied(implied, &analyzed.run), Metric::Bytes, HALF_WIDTH)),
+        transport_matrix: (!summary.transports.is_empty()).then(|| {
+            svg::matrix(
+                &coarse().with_transports(&summary.transports, &analyzed.run),
+                Metric::Transport,
+                HALF_WIDTH,
+            )
+        }),
         sizes: charts::message_sizes(messages).svg(HALF_WIDTH),
         transfers: charts::transfer_times(messages).map(|plot| plot.svg(HALF_WIDTH, 280.0)),
     })

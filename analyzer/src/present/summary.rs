@@ -8,6 +8,7 @@ use super::terminal::{Screen, Style, Tone};
 use super::text::{capitalized, shell_path, shortened};
 use super::{inside, story, tables, units};
 use crate::model::Role;
+use crate::network::show as network;
 use crate::summary::{Parts, RankSummary, Summary};
 
 /// How much of each section is shown.
@@ -82,6 +83,7 @@ fn lay_out(summary: &Summary, trace: &Path, budget: Budget, style: Style) -> Str
         time_split(&mut screen, summary, budget.ranks);
     }
     costliest(&mut screen, summary, budget);
+    network::print_links(&mut screen, summary, budget.ranks.max(4));
     screen.gap();
     if budget.sites == usize::MAX {
         inside::cpu_facts(summary)
@@ -91,6 +93,7 @@ fn lay_out(summary: &Summary, trace: &Path, budget: Budget, style: Style) -> Str
     } else if let Some(line) = inside::cpu_line(summary) {
         screen.paragraph("", Tone::Plain, &line);
     }
+    network::print_transports(&mut screen, summary, budget.ranks == usize::MAX);
     trust(&mut screen, summary, budget.caveats);
     let trace = shell_path(trace);
     let [view, report] =

@@ -1,5 +1,6 @@
 //! A table of typed values, defined once and shown alike by terminal, CSV, HTML and viewer.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::units;
@@ -94,7 +95,7 @@ pub struct Column {
     /// The name in JSON and CSV.
     pub key: &'static str,
     /// The heading for people.
-    pub title: &'static str,
+    pub title: Cow<'static, str>,
     /// What the column means, shown on hover; may be empty.
     pub help: &'static str,
     /// Whether a bar behind each value shows its size.
@@ -184,13 +185,13 @@ impl<Row> TableBuilder<Row> {
     pub fn column<C: Into<Cell>>(
         mut self,
         key: &'static str,
-        title: &'static str,
+        title: impl Into<Cow<'static, str>>,
         cell: impl Fn(&Row) -> C,
     ) -> Self {
         let cells = self.rows.iter().map(|row| cell(row).into()).collect();
         self.table.columns.push(Column {
             key,
-            title,
+            title: title.into(),
             help: "",
             has_bars: false,
             audience: Audience::Everyone,

@@ -29,6 +29,7 @@ pub fn all(summary: &Summary) -> Vec<Table> {
         .iter()
         .map(|table| table(summary))
         .chain(inside.into_iter().filter(|table| table.row_count() > 0))
+        .chain(crate::network::show::tables(summary))
         .collect()
 }
 

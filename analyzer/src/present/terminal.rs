@@ -106,7 +106,7 @@ impl Screen {
         const NARROWEST_TEXT: usize = 14;
         let texts: Vec<Vec<String>> = (table.columns.iter())
             .map(|column| {
-                [column.title.into()]
+                [column.title.to_string()]
                     .into_iter()
                     .chain(column.cells.iter().map(|cell| cell.readable()))
                     .collect()

@@ -102,10 +102,11 @@ fn csv_columns_hold_the_values_of_the_json() {
     let json = serde_json::to_value(&summary).unwrap();
     let whole = [json.clone()].into();
     for table in tables::all(&summary).iter().filter(|table| table.row_count() > 0) {
-        let rows = [&json[table.name], &json["messages"][table.name], &whole]
-            .into_iter()
-            .find_map(|rows: &serde_json::Value| rows.as_array())
-            .unwrap();
+        let rows =
+            [&json[table.name], &json["messages"][table.name], &json["network"][table.name]["flows"], &whole]
+                .into_iter()
+                .find_map(|rows: &serde_json::Value| rows.as_array())
+                .unwrap();
         for column in table.columns.iter().filter(|column| column.audience != Audience::People) {
             let pointer = format!("/{}", column.key.replace('.', "/"));
             let sorted = |values: Vec<Option<f64>>| {

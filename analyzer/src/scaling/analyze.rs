@@ -13,9 +13,9 @@ use super::{Options, Scaling, Series, Setting, Unit, isoefficiency, trend, warni
 pub fn analyze(mut study: Measurements, options: &Options) -> Scaling {
     let profiles = study.runs.iter().filter_map(|run| run.profile.as_ref());
     let machine = profiles.max_by_key(|profile| profile.ranks).and_then(|profile| profile.machine.clone());
-    let Arrangement { unit, weak, series } = arrange(&mut study, options.weak);
+    let Arrangement { unit, weak, series: raw_series } = arrange(&mut study, options.weak);
     let in_seconds = study.quantity == Quantity::Seconds;
-    let mut series: Vec<Series> = (series.iter())
+    let mut series: Vec<Series> = (raw_series.iter())
         .map(|raw| {
             let first = raw.points[0].sample();
             one_series(
@@ -26,6 +26,7 @@ pub fn analyze(mut study: Measurements, options: &Options) -> Scaling {
         })
         .collect();
     compare(&mut series);
+    super::transfers::add(&mut series, &raw_series);
     let size = study.size.filter(|_| !weak);
     Scaling {
         title: study.title,
@@ -70,6 +71,8 @@ fn one_series(raw: &RawSeries, baseline: Baseline, options: &Options) -> Series 
         headline: None,
         worst_stretches: Vec::new(),
         worst_calls: Vec::new(),
+        transfers: Vec::new(),
+        transports: Vec::new(),
         warnings: Vec::new(),
     };
     // A trace tells what ranks lose to each other; of threads it knows too little.

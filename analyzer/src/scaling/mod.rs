@@ -20,6 +20,7 @@ pub mod study;
 mod table;
 #[cfg(test)]
 mod tests;
+mod transfers;
 mod trend;
 mod warnings;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::Place;
 use super::fit::mean_if_known;
+use super::transfers::Transfers;
 use crate::model::Role;
 use crate::present::units::counted;
 use crate::summary::{Efficiency, RankSummary, RunFacts, Stretch, Summary};
@@ -26,6 +27,7 @@ pub struct Profile {
     pub stretches: BTreeMap<Place, StretchCost>,
     /// The time in each call, over all ranks.
     pub calls: BTreeMap<Place, f64>,
+    pub transfers: Transfers,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +82,7 @@ impl Profile {
             busiest_host: busiest_host(summary),
             stretches,
             calls,
+            transfers: Transfers::of(summary),
         }
     }
 }

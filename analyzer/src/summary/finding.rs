@@ -9,6 +9,7 @@ use super::Instance;
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     SharedCores,
+    NetworkWithinHost,
     SlowHost,
     BusyMaster,
     LateReceiver,

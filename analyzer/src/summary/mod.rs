@@ -8,6 +8,7 @@ mod finding;
 mod hang;
 mod inside;
 mod messages;
+mod network;
 mod profile;
 mod ranks;
 mod trust;
@@ -17,6 +18,7 @@ pub use finding::*;
 pub use hang::*;
 pub use inside::*;
 pub use messages::*;
+pub use network::*;
 pub use profile::*;
 pub use ranks::*;
 pub use trust::*;
@@ -44,6 +46,9 @@ pub struct Summary {
     /// Longest total first.
     pub stretches: Vec<Stretch>,
     pub messages: Messages,
+    /// By sender, then receiver; empty unless the ranks used UCX.
+    pub transports: Vec<Transport>,
+    pub network: Network,
     /// By rank, then kind; none of length zero.
     pub waits: Vec<RankWait>,
     /// By site and kind, longest first.

@@ -9,6 +9,7 @@ use ptrace_analyzer::scaling::{self, show};
 use ptrace_analyzer::{export, read};
 
 use crate::selection::SelectionArgs;
+use crate::topology::TopologyArgs;
 use crate::{console, progress};
 
 /// Write a run as CSV, Parquet, Perfetto or OTF2
@@ -27,6 +28,8 @@ pub struct Args {
     calls: bool,
     #[command(flatten)]
     part: SelectionArgs,
+    #[command(flatten)]
+    network: TopologyArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,6 +59,10 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 fn write_calls(args: &Args, format: export::Format) -> anyhow::Result<()> {
     anyhow::ensure!(
+        !args.network.is_given(),
+        "--topology adds to the summary's tables, so it needs plain --format csv"
+    );
+    anyhow::ensure!(
         !scaling::is_study(&args.input),
         "{} is a scaling study, which has no calls of its own; give one of its traces",
         shell_path(&args.input)
@@ -76,11 +83,13 @@ fn write_calls(args: &Args, format: export::Format) -> anyhow::Result<()> {
 }
 
 fn write_results(args: &Args) -> anyhow::Result<()> {
+    args.network.refuse_study(&args.input)?;
     let study = super::scaling::open_if_study(&args.input, &args.part)?;
     let (files, noun) = match (args.format, &study) {
-        (Format::Csv, None) => {
-            (csv::export(&tables::all(&args.part.summarize(&args.input)?), &args.output)?, "table")
-        }
+        (Format::Csv, None) => (
+            csv::export(&tables::all(&args.network.summarize(&args.input, &args.part)?), &args.output)?,
+            "table",
+        ),
         (Format::Csv, Some(study)) => (csv::export(&show::tables::all(study), &args.output)?, "table"),
         (_, Some(study)) => (show::save_charts(study, &args.output)?, "chart"),
         (_, None) => {

@@ -9,6 +9,7 @@ use ptrace_analyzer::present::{html, report};
 use ptrace_analyzer::scaling;
 
 use crate::selection::SelectionArgs;
+use crate::topology::TopologyArgs;
 use crate::{console, progress};
 
 /// Write a self-contained HTML report
@@ -22,17 +23,20 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     part: SelectionArgs,
+    #[command(flatten)]
+    network: TopologyArgs,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     html::ensure_replaceable(&args.output)?;
+    args.network.refuse_study(&args.input)?;
     let page = if let Some(study) = super::scaling::open_if_study(&args.input, &args.part)? {
         scaling::show::html(&study)?
     } else {
         let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
-        match args.part.is_everything() {
+        match args.part.is_everything() && !args.network.is_given() {
             true => report::render(&analyzed, &analyzed.summary)?,
-            false => report::render(&analyzed, &args.part.summarize(&args.input)?)?,
+            false => report::render(&analyzed, &args.network.summarize(&args.input, &args.part)?)?,
         }
     };
     html::save(&page, &args.output)?;

@@ -7,6 +7,7 @@ use ptrace_analyzer::present::summary::render;
 
 use crate::console;
 use crate::selection::SelectionArgs;
+use crate::topology::TopologyArgs;
 
 /// Say where a run's time went and what to fix
 #[derive(clap::Args)]
@@ -21,10 +22,12 @@ pub struct Args {
     all: bool,
     #[command(flatten)]
     part: SelectionArgs,
+    #[command(flatten)]
+    network: TopologyArgs,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let summary = args.part.summarize(&args.trace)?;
+    let summary = args.network.summarize(&args.trace, &args.part)?;
     if args.json {
         console::print_json(&summary)?;
     } else {

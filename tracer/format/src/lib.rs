@@ -14,6 +14,7 @@ pub mod launcher;
 pub mod notes;
 pub mod shape;
 pub mod storage;
+pub mod transport;
 
 /// Written at the start of each rank's record file.
 pub const VERSION: u32 = 1;

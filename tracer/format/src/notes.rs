@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::inside::Inside;
 use crate::items::Ticks;
 use crate::shape::{Role, Shape};
+use crate::transport::TransportNote;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Note {
@@ -41,6 +42,7 @@ pub enum Note {
     /// The process exits, and the record file has all that came before this note.
     Closed,
     Inside(Inside),
+    Transport(TransportNote),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

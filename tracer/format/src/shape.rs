@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::functions::Function;
 
+/// Beyond this, the sizes of an `MPI_Alltoallv`'s blocks would make up most of a trace.
+pub const MOST_BLOCKS_LISTED: u32 = 128;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// `MPI_Init`, `MPI_Init_thread` and `MPI_Session_init`.
@@ -85,7 +88,8 @@ pub enum Shape {
     Complete,
     /// The request that is freed.
     FreeRequest,
-    /// Comm, Peer (the root), Bytes.
+    /// Comm, Peer (the root), Bytes. A rank that deals out blocks of differing sizes lists those sizes
+    /// as handles, unless all ranks do so and there are more than [`MOST_BLOCKS_LISTED`].
     Collective(Collective, Style),
     /// Comm (the window); the group's world ranks as handles.
     Post,

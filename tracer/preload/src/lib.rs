@@ -20,3 +20,4 @@ mod loader;
 mod mpi;
 mod process;
 mod record;
+mod ucx;

@@ -71,6 +71,30 @@ fn the_matrix_goes_by_bytes_count_and_host() {
 }
 
 #[test]
+fn the_matrix_adds_collectives_and_names_transports() {
+    use ptrace_analyzer::model::{Endpoint, Fabric, Lane, Rank, Route, Transfer};
+    let mut trace = ring(4, 30);
+    let lanes = vec![Lane { transport: "tcp".into(), device: "lo".into(), roles: vec!["am".into()] }];
+    let transfers = vec![Transfer::Message { least_bytes: 1024, most_bytes: 2047 }];
+    trace.run.fabric = Fabric {
+        ucx_version: Some("1.13.1".into()),
+        routes: vec![Route { lanes, rendezvous_bytes: None }],
+        endpoints: vec![Endpoint { to: Some(Rank(1)), transfers, ..Endpoint::default() }],
+        ..Fabric::default()
+    };
+    let mut window = Window::showing(trace);
+    window.assert_shows("Network transport within a host");
+    window.click("Communication");
+    window.click("Messages");
+    window.click("With collectives");
+    // Ten messages and ten allreduces; each of those brings 8 bytes from 4 ranks to 3.
+    window.harness.get_by_label("Matrix up to 20");
+    window.assert_shows("collectives imply, 960 B in all");
+    window.click("Transport");
+    window.assert_shows("UCX 1.13.1 chose tcp/lo (network within a host) for 1 sender-receiver pair");
+}
+
+#[test]
 fn tables_and_matrix_follow_a_dragged_range() {
     let mut window = Window::showing(ring(4, 30));
     window.press(Key::Num2);

@@ -11,6 +11,8 @@ use ptrace_analyzer::index::{
 use ptrace_analyzer::model::{Nanos, SourceLine};
 use ptrace_analyzer::present::text;
 
+use super::collective::Collective;
+
 /// A `Waitall` can have thousands of operations.
 pub const MOST_OPERATIONS_SHOWN: usize = 24;
 /// Who points at what looks like compute means that, not some call too short to see.
@@ -65,6 +67,7 @@ pub struct Inspection {
     /// For each operation that is shown: the call at the other end of its message.
     pub partners: Vec<Option<IndexedCall>>,
     pub chain: Option<Chain>,
+    pub collective: Option<Collective>,
     pub source: Option<Source>,
 }
 
@@ -114,15 +117,15 @@ pub fn answer(analyzed: &Analyzed, question: Question, stop: Stop) -> Result<Opt
             }
         }
     };
-    subject.map(|subject| inspect(analyzed, subject)).transpose()
+    subject.map(|subject| inspect(analyzed, subject, stop)).transpose()
 }
 
-fn inspect(analyzed: &Analyzed, subject: Subject) -> Result<Inspection> {
+fn inspect(analyzed: &Analyzed, subject: Subject, stop: Stop) -> Result<Inspection> {
     let (timeline, call) = (&analyzed.timeline, &subject.call);
     let place = analyzed.run.sites.get(call.timing.site.index()).and_then(|site| site.source.as_ref());
     let source = place.map(|place| read_source(place, analyzed.run.date));
     if subject.stretch.is_some() {
-        return Ok(Inspection { subject, partners: Vec::new(), chain: None, source });
+        return Ok(Inspection { subject, partners: Vec::new(), chain: None, collective: None, source });
     }
     let partner = |operation: &Operation| match *operation {
         Operation::Send { to, tag, .. } => timeline.receive_of(timeline.entry_of(call), to, tag),
@@ -130,7 +133,9 @@ fn inspect(analyzed: &Analyzed, subject: Subject) -> Result<Inspection> {
         _ => Ok(None),
     };
     let partners = call.operations.iter().take(MOST_OPERATIONS_SHOWN).map(partner).collect::<Result<_>>()?;
-    Ok(Inspection { partners, chain: timeline.wait_chain(call)?, source, subject })
+    let collective =
+        timeline.gathering(&analyzed.run, call, stop)?.map(|all| Collective::new(all, &analyzed.run));
+    Ok(Inspection { partners, chain: timeline.wait_chain(call)?, collective, source, subject })
 }
 
 fn read_source(place: &SourceLine, run_date: Option<u64>) -> Source {

@@ -4,6 +4,7 @@
 //! under the pointer and the selection (`inspect`). The UI thread only paints what they have sent.
 //! Until the next picture comes it stretches the last one, over a picture of the whole run.
 
+mod collective;
 mod coloring;
 mod input;
 mod inspect;

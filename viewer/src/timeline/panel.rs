@@ -61,6 +61,14 @@ impl SelectionPanel<'_> {
             if subject.stretch.is_none() {
                 self.operations(ui);
             }
+            if let Some(collective) = &self.selection.collective {
+                heading(ui, "Who came last?");
+                self.followed = collective.arrivals_ui(ui).map(Subject::from).or(self.followed.take());
+                if collective.moves_data() {
+                    heading(ui, "Who gave how much to whom?");
+                    collective.traffic_ui(ui);
+                }
+            }
             if let Some(chain) = chain {
                 self.chain(ui, chain);
             }

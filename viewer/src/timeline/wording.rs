@@ -86,6 +86,7 @@ pub fn operation(run: &Run, operation: &Operation) -> String {
             let root = root.map(|root| format!(", root {root}")).unwrap_or_default();
             format!("Gives {} to a collective of {members}{root}{}", units::bytes(bytes), on(comm))
         }
+        Operation::Share { to, bytes } => format!("    {} for rank {to}", units::bytes(bytes)),
         Operation::Access { target, bytes, outgoing: true } => {
             format!("Puts {} on rank {target}", units::bytes(bytes))
         }

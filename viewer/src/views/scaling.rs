@@ -36,6 +36,7 @@ impl Content {
     fn new(study: &OpenStudy, chosen: Option<usize>) -> Self {
         let (scaling, series) = (&*study.scaling, chosen_series(study, chosen));
         let tables = [
+            (show::transfers::TITLE, show::transfers::side_by_side(series)),
             ("Efficiency by count", tables::efficiency(scaling, series)),
             ("Time lost against perfect scaling, summed over ranks", tables::loss(scaling, series)),
             ("Compute that scales worst", tables::worst_stretches(series)),
@@ -147,6 +148,10 @@ fn draw(ui: &mut Ui, chart: &Chart, series: &[Series]) -> Option<PathBuf> {
     match &chart.drawing {
         Drawing::Bars(bars) => {
             widgets::stacked_bars(ui, bars, 240.0);
+            None
+        }
+        Drawing::Plot(plot) if show::transfers::CHARTS.contains(&chart.name) => {
+            widgets::plot(ui, plot, 250.0, |_| false);
             None
         }
         Drawing::Plot(plot) => {

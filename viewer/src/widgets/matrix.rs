@@ -1,8 +1,9 @@
 //! Draws the communication matrix as a heat map.
 
 use egui::{Align2, CursorIcon, FontId, Mesh, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo, pos2, vec2};
-use ptrace_analyzer::present::matrix::{Matrix, Metric};
+use ptrace_analyzer::present::matrix::{Matrix, Metric, Wiring};
 use ptrace_analyzer::present::palette::{self, heat_opacity};
+use ptrace_analyzer::present::text::printable;
 
 use super::one_line;
 use crate::theme;
@@ -12,6 +13,7 @@ const TOP: f32 = 36.0;
 const SCALE_WIDTH: f32 = 96.0;
 /// Cells at least this wide have their value written in them.
 const WIDTH_FOR_VALUES: f32 = 58.0;
+const WIDTH_FOR_NAMES: f32 = 32.0;
 
 /// Returns the row and column that was clicked.
 pub fn matrix(
@@ -66,14 +68,41 @@ pub fn matrix(
         );
     }
 
+    match metric {
+        Metric::Transport => paint_transports(ui, matrix, area, cell),
+        _ => paint_amounts(ui, matrix, metric, area, cell),
+    }
+
+    let place = (response.hover_pos().filter(|pointer| area.contains(*pointer))? - area.min) / size;
+    let (row, column) = (
+        (place.y as usize).min(matrix.senders.len() - 1),
+        (place.x as usize).min(matrix.receivers.len() - 1),
+    );
+    painter.rect_stroke(cell(row, column), 0, (1.5, ui.visuals().text_color()), StrokeKind::Outside);
+    let response = response.on_hover_text_at_pointer(matrix.tip(row, column));
+    (is_clickable && response.on_hover_cursor(CursorIcon::PointingHand).clicked()).then_some((row, column))
+}
+
+fn paint_amounts(ui: &Ui, matrix: &Matrix, metric: Metric, area: Rect, cell: impl Fn(usize, usize) -> Rect) {
+    let (painter, ink, font) =
+        (ui.painter(), ui.visuals().weak_text_color(), FontId::proportional(FONT_SIZE));
+    let largest = matrix.largest(metric);
     let (paper, accent) = (theme::color(ui, palette::BACKGROUND), theme::color(ui, palette::ACCENT));
     let heat = |share: f64| paper.lerp_to_gamma(accent, heat_opacity(share) as f32);
     let mut mesh = Mesh::default();
     mesh.add_colored_rect(area, paper);
     for (row, column, traffic) in matrix.used_cells() {
         mesh.add_colored_rect(cell(row, column), heat(traffic.value(metric) / largest));
+        if traffic.is_implied(metric) {
+            let (corner, first) = (cell(row, column).right_top(), mesh.vertices.len() as u32);
+            let notch = (cell(row, column).width() / 2.5).min(12.0);
+            for offset in [vec2(-notch, 0.0), vec2(0.0, 0.0), vec2(0.0, notch)] {
+                mesh.colored_vertex(corner + offset, theme::color(ui, palette::WARNING));
+            }
+            mesh.add_triangle(first, first + 1, first + 2);
+        }
     }
-    let scale = Rect::from_min_size(area.right_top() + vec2(14.0, 0.0), vec2(12.0, side.min(150.0)));
+    let scale = Rect::from_min_size(area.right_top() + vec2(14.0, 0.0), vec2(12.0, area.height().min(150.0)));
     for step in 0..scale.height() as u8 {
         let stripe = Rect::from_min_size(scale.min + vec2(0.0, step.into()), vec2(scale.width(), 1.0));
         mesh.add_colored_rect(stripe, heat(1.0 - f64::from(f32::from(step) / scale.height())));
@@ -87,7 +116,7 @@ pub fn matrix(
         ink,
     );
     painter.text(scale.right_bottom() + vec2(5.0, 0.0), Align2::LEFT_BOTTOM, "0", font.clone(), ink);
-    for (row, column, traffic) in matrix.used_cells().filter(|_| size.x >= WIDTH_FOR_VALUES) {
+    for (row, column, traffic) in matrix.used_cells().filter(|_| cell(0, 0).width() >= WIDTH_FOR_VALUES) {
         let value = traffic.value(metric);
         let color = theme::color(ui, if value > 0.65 * largest { palette::SURFACE } else { palette::TEXT });
         painter.text(
@@ -98,13 +127,21 @@ pub fn matrix(
             color,
         );
     }
+}
 
-    let place = (response.hover_pos().filter(|pointer| area.contains(*pointer))? - area.min) / size;
-    let (row, column) = (
-        (place.y as usize).min(matrix.senders.len() - 1),
-        (place.x as usize).min(matrix.receivers.len() - 1),
-    );
-    painter.rect_stroke(cell(row, column), 0, (1.5, ui.visuals().text_color()), StrokeKind::Outside);
-    let response = response.on_hover_text_at_pointer(matrix.tip(row, column));
-    (is_clickable && response.on_hover_cursor(CursorIcon::PointingHand).clicked()).then_some((row, column))
+fn paint_transports(ui: &Ui, matrix: &Matrix, area: Rect, cell: impl Fn(usize, usize) -> Rect) {
+    let (painter, paper) = (ui.painter(), theme::color(ui, palette::BACKGROUND));
+    let mut mesh = Mesh::default();
+    mesh.add_colored_rect(area, paper);
+    for (row, column, wiring) in matrix.wired_cells() {
+        let color = theme::color(ui, Wiring::color_of(wiring.medium));
+        mesh.add_colored_rect(cell(row, column), paper.lerp_to_gamma(color, wiring.opacity() as f32));
+    }
+    painter.add(mesh);
+    for (row, column, wiring) in matrix.wired_cells().filter(|_| cell(0, 0).width() >= WIDTH_FOR_NAMES) {
+        let (place, ink) =
+            (cell(row, column), theme::color(ui, if wiring.used { palette::SURFACE } else { palette::TEXT }));
+        let name = one_line(ui, &printable(wiring.short_name()), FONT_SIZE, ink, place.width());
+        painter.galley(place.center() - name.size() / 2.0, name, ink);
+    }
 }

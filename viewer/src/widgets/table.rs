@@ -120,7 +120,7 @@ impl TableView {
             let sample =
                 column.cells.iter().take(SAMPLE).chain(column.cells.iter().max_by(|a, b| a.order(b)));
             let widest =
-                sample.map(|cell| width(&cell.readable())).fold(width(column.title) + MARKER, f32::max);
+                sample.map(|cell| width(&cell.readable())).fold(width(&column.title) + MARKER, f32::max);
             let natural_width = widest.ceil() + 2.0 * PADDING + 2.0;
             self.shapes.push(ColumnShape {
                 natural_width,
@@ -153,10 +153,10 @@ impl TableView {
             let column = &self.table.columns[index];
             let sort = self.sort.filter(|sort| sort.column == index);
             let response = ui.interact(cell, ui.auto_id_with(column.key), Sense::click());
-            response.widget_info(|| WidgetInfo::labeled(Role::ColumnHeader, true, column.title));
+            response.widget_info(|| WidgetInfo::labeled(Role::ColumnHeader, true, &column.title));
             let title = match sort {
                 Some(sort) => format!("{}{}", column.title, if sort.is_descending { "▾" } else { "▴" }),
-                None => column.title.into(),
+                None => column.title.to_string(),
             };
             let ink = if sort.is_some() || response.hovered() { palette::TEXT } else { palette::MUTED };
             self.write(ui, index, cell, &title, theme::color(ui, ink));

@@ -76,10 +76,8 @@ impl Totals<'_> {
                 elapsed_s,
             ),
             hang: matched.hang.clone(),
-            hotspots: Vec::new(),
-            inside: Default::default(),
-            findings: Vec::new(),
             ranks,
+            ..Summary::default()
         })
     }
 

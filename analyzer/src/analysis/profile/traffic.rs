@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::binary_digits;
-use crate::analysis::Resolved;
 use crate::analysis::grid::Grid;
 use crate::analysis::scope::Scope;
-use crate::model::{CallKind, Nanos, Op, Rank, Run};
+use crate::analysis::{Moment, Resolved};
+use crate::model::{Batch, CallKind, Nanos, Op, Rank, Run};
 use crate::summary::{Messages, Pair, SiteSummary, SizeClass, WaitKind};
 
 /// Pairs beyond this many get no row of their own, to bound the memory.
@@ -88,7 +88,8 @@ impl Traffic {
             .filter_map(|of_call| of_call.iter().max_by_key(|arrival| (arrival.sent.time, arrival.bytes)));
         for arrival in last_of_each {
             let (call, sent) = (&batch.calls[arrival.call as usize], arrival.sent);
-            let seen_whole = call.kind == CallKind::Timed && call.enter <= sent.time;
+            let seen_whole = call.kind == CallKind::Timed
+                && (call.enter <= sent.time || was_sending_there(batch, arrival.call as usize, sent));
             if seen_whole && sent.rank != *rank && scope.counts(sent.time) && scope.has_pair(sent.rank, *rank)
             {
                 self.classes[binary_digits(arrival.bytes)]
@@ -160,6 +161,17 @@ impl Traffic {
         }
         (Some(latency), Some(1.0 / slope))
     }
+}
+
+/// In a ping-pong of long messages, the reply starts while the first send is still learning that it is done.
+/// The receive then comes late, but not late enough to hold the reply up.
+fn was_sending_there(batch: &Batch, receive: usize, reply: Moment) -> bool {
+    let [.., before, call] = &batch.calls[..=receive] else { return false };
+    let is_prompt = 10 * (call.enter - before.leave).0 <= (call.leave - reply.time).0;
+    before.enter <= reply.time
+        && is_prompt
+        && matches!(batch.ops_of(before), &[Op::Send { to, request: None, .. }] if to == reply.rank)
+        && 2 * (call.enter - reply.time).0 <= (call.leave - reply.time).0
 }
 
 impl Class {

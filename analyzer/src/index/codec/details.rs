@@ -199,6 +199,7 @@ const ACCESS: i64 = 7;
 const FILE: i64 = 8;
 const FAILED_POLLS: i64 = 9;
 const COPY: i64 = 10;
+const SHARE: i64 = 11;
 
 /// Stands for a wildcard, or a rank that there is none of. MPI's ranks and tags are never negative.
 const NONE: i64 = -1;
@@ -225,6 +226,7 @@ impl Flat {
             Operation::Access { target, bytes, outgoing } => {
                 flat(ACCESS, outgoing.into(), Some(target), 0, bytes)
             }
+            Operation::Share { to, bytes } => flat(SHARE, 0, Some(to), 0, bytes),
             Operation::File { bytes, write } => flat(FILE, write.into(), None, 0, bytes),
             Operation::FailedPolls { count } => flat(FAILED_POLLS, 0, None, 0, count),
             Operation::Copy { bytes } => flat(COPY, 0, None, 0, bytes),
@@ -246,6 +248,7 @@ impl Flat {
             PROBE => Operation::Probe { comm, from: rank, tag },
             COLLECTIVE => Operation::Collective { comm, serial: self.tag as u32, root: named_rank, bytes },
             ACCESS => Operation::Access { target: rank, bytes, outgoing: self.place != 0 },
+            SHARE => Operation::Share { to: rank, bytes },
             FILE => Operation::File { bytes, write: self.place != 0 },
             COPY => Operation::Copy { bytes },
             _ => Operation::FailedPolls { count: self.size },

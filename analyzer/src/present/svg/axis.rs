@@ -11,6 +11,8 @@ pub enum Format {
     /// Seconds.
     Time,
     Bytes,
+    /// Bytes per second.
+    Bandwidth,
     /// From 0 to 1, shown in percent.
     Share,
 }
@@ -25,6 +27,7 @@ impl Format {
             Self::Count => units::count(value.round() as u64),
             Self::Time => units::moment(value, step),
             Self::Bytes => units::bytes(value.round() as u64),
+            Self::Bandwidth => units::bandwidth(value),
             Self::Share => format!("{}%", units::number(value * 100.0)),
         }
     }

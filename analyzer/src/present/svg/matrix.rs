@@ -1,7 +1,8 @@
 //! The communication matrix as a heat map.
 
 use super::{Anchor, Area, Canvas};
-use crate::present::matrix::{Matrix, Metric};
+use crate::network::show;
+use crate::present::matrix::{Matrix, Metric, Wiring};
 use crate::present::palette::{self, heat_opacity};
 
 pub fn matrix(matrix: &Matrix, metric: Metric, width: f64) -> String {
@@ -23,20 +24,45 @@ pub fn matrix(matrix: &Matrix, metric: Metric, width: f64) -> String {
     for (row, block) in matrix.senders.iter().enumerate().step_by((16.0 / down).ceil() as usize) {
         canvas.label([area.x - 6.0, area.y + down * (row as f64 + 0.5)], Anchor::End, &block.label);
     }
+    let cell = |row: usize, column: usize| Area {
+        x: area.x + across * column as f64,
+        y: area.y + down * row as f64,
+        width: across,
+        height: down,
+    };
+    if metric == Metric::Transport {
+        for (row, column, wiring) in matrix.wired_cells() {
+            canvas.rect(
+                cell(row, column),
+                Wiring::color_of(wiring.medium),
+                wiring.opacity(),
+                &matrix.tip(row, column),
+            );
+        }
+        for (index, medium) in (0u8..).zip(Wiring::LEGEND) {
+            let y = area.bottom() + 10.0 + 16.0 * f64::from(index);
+            canvas.rect(Area { x: area.x, y, width: 10.0, height: 10.0 }, Wiring::color_of(medium), 1.0, "");
+            canvas.label([area.x + 16.0, y + 5.0], Anchor::Start, show::medium(medium));
+        }
+        return canvas.finish(area.bottom() + 60.0, "The transport from each sender to each receiver");
+    }
     let largest = matrix.largest(metric);
     for (row, column, traffic) in matrix.used_cells() {
-        let cell = Area {
-            x: area.x + across * column as f64,
-            y: area.y + down * row as f64,
-            width: across,
-            height: down,
-        };
+        let cell = cell(row, column);
         canvas.rect(
             cell,
             palette::ACCENT,
             heat_opacity(traffic.value(metric) / largest),
             &matrix.tip(row, column),
         );
+        if traffic.is_implied(metric) {
+            let (right, notch) = (cell.right(), (across / 2.5).min(12.0));
+            canvas.polygon(
+                [[right - notch, cell.y], [right, cell.y], [right, cell.y + notch]],
+                palette::WARNING,
+                1.0,
+            );
+        }
     }
     let step_height = side.min(150.0) / f64::from(SCALE_STEPS);
     for step in 0..SCALE_STEPS {

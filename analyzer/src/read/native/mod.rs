@@ -8,6 +8,7 @@ mod clocks;
 mod code;
 mod communicators;
 mod epochs;
+mod fabric;
 mod files;
 mod inside;
 mod names;
@@ -74,6 +75,7 @@ impl NativeTrace {
         let (sites, flush_site) = sites::merge(&names, &mut records, &mut run);
         run.caveats.extend(inside::caveat(&records));
         let comms = communicators::merge(&mut records, &mut run)?;
+        run.fabric = fabric::merge(&mut records);
         run.mpi_library = records.iter().flatten().find_map(|record| record.process.mpi_library.clone());
 
         let mut span_names = rustc_hash::FxHashMap::default();

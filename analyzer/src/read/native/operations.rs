@@ -64,13 +64,19 @@ impl<'a> Interpreter<'a> {
             Shape::Plain | Shape::Control => {}
             Shape::Send(mode, Style::Blocking) => ops.extend(self.send(mode, call.fields, 0, None)),
             Shape::Collective(kind, Style::Blocking) => {
-                ops.extend(self.collective(kind, call.fields, 0, None))
+                ops.extend(self.collective(kind, call.fields, 0, None));
+                if !call.handles.is_empty() {
+                    self.shares(call.fields, call.handles, ops);
+                }
             }
             Shape::Receive(Style::Blocking) => self.receive(call, ops),
             Shape::Send(_, Style::Nonblocking)
             | Shape::Receive(Style::Nonblocking)
             | Shape::Collective(_, Style::Nonblocking) => {
                 let id = self.start(shape, call.fields, 0, call.thread, ops);
+                if let (Shape::Collective(..), [sizes @ .., _request]) = (shape, call.handles) {
+                    self.shares(call.fields, sizes, ops);
+                }
                 self.file(call, id);
             }
             Shape::Complete => {
@@ -194,6 +200,14 @@ impl<'a> Interpreter<'a> {
             bytes: bytes(fields),
             request,
         })
+    }
+
+    /// The sizes of the blocks that a collective has for its peers, in their order.
+    #[inline(never)]
+    fn shares(&self, fields: &Fields, sizes: &[u64], ops: &mut Vec<Op>) {
+        let Some(comm) = self.comm(fields.get(Field::Comm)).filter(|comm| !comm.spans_worlds) else { return };
+        let blocks = (0..).zip(sizes).filter(|&(_, &bytes)| bytes > 0);
+        ops.extend(blocks.filter_map(|(peer, &bytes)| Some(Op::Share { to: comm.peer(peer)?, bytes })));
     }
 
     #[inline(always)]

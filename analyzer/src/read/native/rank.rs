@@ -6,6 +6,7 @@ use std::path::Path;
 use ptrace_format::items::Ticks;
 use ptrace_format::notes::{Anchor, Module, Note, Process, Site};
 
+use super::fabric::RankFabric;
 use super::files::{RankFiles, Stream};
 use super::inside::Outline;
 use super::thread;
@@ -19,6 +20,7 @@ pub struct RankRecord {
     pub sites: Vec<Site>,
     /// Its `Communicator` and `Duplicate` notes.
     pub communicators: Vec<Note>,
+    pub fabric: RankFabric,
     /// The first and the last.
     pub anchors: [Anchor; 2],
     pub offsets: Vec<ClockOffset>,
@@ -45,6 +47,7 @@ impl RankRecord {
         let (mut modules, mut sites, mut communicators, mut anchors, mut offsets) =
             (vec![], vec![], vec![], vec![], vec![]);
         let mut inside = Outline::default();
+        let mut fabric = RankFabric::default();
         for note in Note::decode_all(&files.notes()?) {
             match note {
                 Note::Process(note) => process = Some(*note),
@@ -60,11 +63,13 @@ impl RankRecord {
                 Note::Inside(note) => inside.add(note),
                 Note::Closed => is_closed = true,
                 Note::Usage(_) => {}
+                Note::Transport(note) => fabric.add(note),
             }
         }
         let (Some(process), &[first, .., last]) = (process, &anchors[..]) else {
             return Err(Error::bad_input(&files.record_path, "it ends before the rank describes itself"));
         };
+        fabric.trim(process.world_size);
         let mut record = Self {
             last_seen: files
                 .threads()
@@ -75,6 +80,7 @@ impl RankRecord {
             modules,
             sites,
             communicators,
+            fabric,
             anchors: [first, last],
             offsets,
             inside,

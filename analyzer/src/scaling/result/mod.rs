@@ -116,7 +116,21 @@ pub struct Series {
     /// The code whose cost grows most from the baseline to it, worst first.
     pub worst_stretches: Vec<Growth>,
     pub worst_calls: Vec<Growth>,
+    /// By rising size. Empty unless the study has one count or varies a transport setting.
+    pub transfers: Vec<SizePoint>,
+    /// The UCX lanes of those transfers.
+    pub transports: Vec<String>,
     pub warnings: Vec<Warning>,
+}
+
+/// The median transfer of the messages of one size class.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SizePoint {
+    /// Their mean size.
+    pub bytes: f64,
+    pub messages: u64,
+    pub time_s: f64,
+    pub bandwidth_bytes_per_s: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]

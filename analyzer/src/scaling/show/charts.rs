@@ -46,13 +46,14 @@ impl Chart {
 pub fn charts(scaling: &Scaling, series: &[Series]) -> Vec<Chart> {
     let series = &series[..series.len().min(palette::SERIES.len())];
     if series.iter().all(|series| series.points.len() < 2) {
-        return Vec::new();
+        return super::transfers::charts(series);
     }
     let plots = [Figure::Speedup, Figure::Efficiency, Figure::Time, Figure::Fraction];
     plots
         .into_iter()
         .filter_map(|figure| figure.chart(scaling, series))
         .chain(loss(scaling, series))
+        .chain(super::transfers::charts(series))
         .collect()
 }
 

@@ -5,6 +5,7 @@ mod page;
 mod prose;
 pub mod tables;
 mod text;
+pub mod transfers;
 
 pub use charts::{Chart, Drawing, charts, save_charts};
 pub use page::html;

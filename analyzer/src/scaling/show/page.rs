@@ -4,7 +4,7 @@ use std::slice;
 
 use askama::Template;
 
-use super::{Chart, charts, prose, tables};
+use super::{Chart, charts, prose, tables, transfers};
 use crate::Result;
 use crate::present::html::{self, HtmlTable};
 use crate::present::table::Table;
@@ -23,6 +23,7 @@ struct Page<'a> {
     warnings: Vec<String>,
     comparison: Option<Comparison>,
     isoefficiency: Vec<(String, HtmlTable)>,
+    transfers: Option<HtmlTable>,
     series: Vec<SeriesPart<'a>>,
     has_traces: bool,
 }
@@ -92,6 +93,7 @@ pub fn html(scaling: &Scaling) -> Result<String> {
         basis: prose::basis(scaling),
         warnings: prose::warnings(scaling),
         comparison,
+        transfers: filled(transfers::side_by_side(&scaling.series)),
         isoefficiency: isoefficiency.take(MOST_SERIES).collect(),
         series: detailed
             .take(MOST_SERIES)

@@ -5,6 +5,9 @@ use crate::scaling::measurements::group_by;
 use crate::scaling::{Isoefficiency, Scaling, Series, WarningKind};
 
 pub fn kind(scaling: &Scaling) -> &'static str {
+    if scaling.series.iter().all(|series| series.points.len() == 1 && !series.transfers.is_empty()) {
+        return "Transfer times";
+    }
     if scaling.weak { "Weak scaling" } else { "Strong scaling" }
 }
 

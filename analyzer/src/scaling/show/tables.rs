@@ -13,7 +13,7 @@ pub fn all(scaling: &Scaling) -> Vec<Table> {
     let warnings = Table::of("warnings", of_study.chain(of_series))
         .column("series", "Series", |row| Cell::text(row.0))
         .column("message", "Warning", |row| Cell::text(&row.1.message));
-    vec![
+    let mut tables = vec![
         points(scaling, series),
         laws(series),
         predictions(scaling, series),
@@ -23,7 +23,9 @@ pub fn all(scaling: &Scaling) -> Vec<Table> {
         worst_calls(series),
         isoefficiency(scaling, &scaling.isoefficiency),
         warnings.build(),
-    ]
+    ];
+    tables.extend(Some(super::transfers::listed(series)).filter(|table| table.row_count() > 0));
+    tables
 }
 
 /// For reading: without the series where there is one, and without what is unknown throughout.

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::{prose, tables};
+use super::{prose, tables, transfers};
 use crate::present::table::Table;
 use crate::present::terminal::{Screen, Style, Tone};
 use crate::scaling::{Scaling, Series};
@@ -33,6 +33,8 @@ pub fn text(scaling: &Scaling, style: Style) -> String {
     if is_compared {
         section(&mut screen, "Side by side", tables::side_by_side(scaling));
     }
+    let title = [format!("{}.", transfers::TITLE)].into_iter().chain(transfers::transports(&scaling.series));
+    section(&mut screen, &title.collect::<Vec<_>>().join(" "), transfers::side_by_side(&scaling.series));
     for found in &scaling.isoefficiency {
         let title = format!("Isoefficiency. {}", prose::isoefficiency(scaling, found));
         section(&mut screen, &title, tables::isoefficiency(scaling, slice::from_ref(found)));

@@ -4,16 +4,18 @@ use ptrace_format::items::Field;
 use ptrace_format::notes::Note;
 
 use super::completion;
-use crate::clock;
 use crate::frame::Place;
 use crate::mpi::{self, World};
 use crate::process::{State, guarded, is, life, storage};
 use crate::record::{Call, Lane};
+use crate::{clock, ucx};
 
 /// The tracer's own start-up is inside the recorded call, so that the program's time begins after it.
 pub fn init<const SESSION: bool>(mut call: Call) -> i32 {
     call.enter().thread.stream.commit();
+    guarded(ucx::before_init);
     let code = call.forward::<false>();
+    guarded(ucx::after_init);
     let lane = call.lane;
     let mut record = call.resume();
     let abi = *record.abi();
@@ -33,6 +35,7 @@ pub fn init<const SESSION: bool>(mut call: Call) -> i32 {
         // Moves the stream from private memory into the live file.
         record.thread.stream.flush();
     }
+    ucx::set_programs_turn(true);
     let time = clock::now();
     record.leave(time);
     if let (Some(Some(true)), Some(stream)) = (is_first, record.thread.stream.number) {
@@ -53,6 +56,7 @@ pub fn finalize<const SESSION: bool>(mut call: Call) -> i32 {
         world.sessions.is_empty() && !(SESSION && world.is_initialized)
     });
     if is_last {
+        ucx::set_programs_turn(false);
         clock::set_frozen(false);
     }
     let record = call.enter();

@@ -1,6 +1,7 @@
 //! How many bytes a rank contributes to a collective, read only from arguments that matter on that rank.
 
 use ptrace_format::items::{Field, THIS_ROOT};
+use ptrace_format::shape::MOST_BLOCKS_LISTED;
 
 use crate::frame::Place;
 use crate::record::Record;
@@ -99,19 +100,23 @@ impl Payload {
     }
 
     fn sum(self, record: &mut Record, blocks: u32, count: Place, datatype: Place) -> i64 {
-        let total = match self.counts {
-            Counts::Equal => record.count(count).saturating_mul(blocks.into()),
-            Counts::Varying => {
-                (0..blocks).map(|block| record.count_at(count, block)).fold(0, i64::saturating_add)
+        if self.counts == Counts::Equal {
+            return record.bytes(record.count(count).saturating_mul(blocks.into()), datatype);
+        }
+        let goes_to_peers = self.blocks == Blocks::EachPeer
+            || (self.blocks == Blocks::EachLocalRank && record.site.comm.remote_size.is_none());
+        let is_listed = goes_to_peers && (self.givers == Givers::Root || blocks <= MOST_BLOCKS_LISTED);
+        let block_bytes = |block| {
+            let handle = match self.counts {
+                Counts::VaryingTypes => record.abi().handle_at(record.frame.word(datatype), block as usize),
+                _ => record.handle(datatype),
+            };
+            let bytes = record.thread.bytes(record.count_at(count, block), handle);
+            if is_listed {
+                record.put_listed(bytes as usize);
             }
-            Counts::VaryingTypes => {
-                let block_bytes = |block| {
-                    let handle = record.abi().handle_at(record.frame.word(datatype), block as usize);
-                    record.thread.bytes(record.count_at(count, block), handle)
-                };
-                return (0..blocks).map(block_bytes).fold(0, i64::saturating_add);
-            }
+            bytes
         };
-        record.bytes(total, datatype)
+        (0..blocks).map(block_bytes).fold(0, i64::saturating_add)
     }
 }

@@ -1,6 +1,8 @@
 //! What the dynamic loader knows: the real functions behind ours, and the module that holds an address.
 
+mod imports;
 mod modules;
+mod redirect;
 mod weak;
 
 use std::ffi::{CStr, c_void};
@@ -8,7 +10,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 pub use modules::Module;
-pub use weak::hide_absent_functions;
+pub use redirect::redirect_imports;
+pub use weak::{Hideable, hide_absent_functions};
 
 /// A name that ends in a NUL, at compile time.
 pub const fn c_name(name: &'static str) -> &'static CStr {
@@ -67,6 +70,15 @@ impl Symbol {
             unsupported as *const c_void
         }
     }
+
+    pub fn find(&self) -> Option<*const c_void> {
+        self.exists().then(|| self.address.load(Relaxed).cast_const())
+    }
+
+    /// For a library that may have been unloaded.
+    pub fn forget(&self) {
+        self.address.store(null_mut(), Relaxed);
+    }
 }
 
 /// The definition of `name` that the program would have reached without this library.
@@ -74,7 +86,7 @@ pub fn find(name: &CStr) -> Option<*mut c_void> {
     look_up(libc::RTLD_NEXT, name).or_else(|| {
         // Python loads MPI privately, where RTLD_NEXT does not look. A real MPI has symbols that no
         // other tool wraps; a stand-in for serial runs may not.
-        let ours = Module::containing(find as *const () as usize)?;
+        let ours = Module::ours()?;
         let libraries: Vec<_> = Module::all().into_iter().filter(|module| module.base != ours.base).collect();
         let search = |needs_real_mpi: bool| {
             libraries.iter().filter(|module| !module.name.is_empty()).find_map(|module| {

@@ -38,6 +38,10 @@ impl Module {
         Self::all().into_iter().find(|module| module.contains(address))
     }
 
+    pub fn ours() -> Option<Self> {
+        Self::containing(Self::ours as *const () as usize)
+    }
+
     pub fn contains(&self, address: usize) -> bool {
         self.segments(libc::PT_LOAD).any(|(range, _)| range.contains(&address))
     }

@@ -19,6 +19,7 @@ static DESTINATION: OnceLock<PathBuf> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
+        crate::process::keeping_errno(crate::ucx::on_load);
         if destination().is_some() {
             guarded(|| {
                 clock::start();

@@ -91,3 +91,17 @@ fn a_killed_rank_ends_visibly_in_its_last_call() {
     user.click_at(0, ms(10));
     assert!(user.sees("The record ends inside this call.") && user.sees("Posts a receive from rank 1"));
 }
+
+#[test]
+fn a_selected_collective_shows_who_came_last_and_who_gave_what() {
+    let trace = TraceBuilder::with_ranks(3)
+        .each_rank(|rank, r| {
+            r.compute(ms([10, 70, 30][rank as usize])).bytes(1024 << rank).taking(ms(5)).gather(0)
+        })
+        .build();
+    let mut user = User::viewing(&trace);
+    user.click_at(0, ms(40));
+    assert!(user.sees("Rank 1 came last, 60.0 ms after rank 0.") && user.sees("Matrix up to 4 KiB"));
+    user.click("Rank 1");
+    assert_eq!(user.selected(), Some((1, Span::new(ms(70), ms(75)))));
+}

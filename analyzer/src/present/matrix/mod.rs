@@ -1,12 +1,17 @@
 //! The communication matrix at a size that can be drawn: ranks or hosts, gathered into blocks if need be.
 
+mod layers;
+
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+pub use layers::Wiring;
 
 use super::text::{printable, shortened};
 use super::units::{self, counted, time};
 use crate::index::even_groups;
 use crate::model::{Rank, Run};
-use crate::summary::Messages;
+use crate::summary::{Implied, Messages};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Metric {
@@ -14,6 +19,8 @@ pub enum Metric {
     Bytes,
     Count,
     Waiting,
+    /// No amount: the cells are [`Matrix::wired_cells`].
+    Transport,
 }
 
 impl Metric {
@@ -24,6 +31,7 @@ impl Metric {
             Self::Bytes => "Bytes",
             Self::Count => "Messages",
             Self::Waiting => "Waiting",
+            Self::Transport => "Transport",
         }
     }
 
@@ -32,6 +40,7 @@ impl Metric {
             Self::Bytes => units::bytes(value as u64),
             Self::Count => units::count(value as u64),
             Self::Waiting => time(value),
+            Self::Transport => String::new(),
         }
     }
 }
@@ -41,15 +50,24 @@ pub struct Traffic {
     pub count: u64,
     pub bytes: u64,
     pub wait_s: f64,
+    /// What collectives imply, if that was added.
+    pub implied_count: u64,
+    pub implied_bytes: u64,
 }
 
 impl Traffic {
     pub fn value(&self, metric: Metric) -> f64 {
         match metric {
-            Metric::Bytes => self.bytes as f64,
-            Metric::Count => self.count as f64,
+            Metric::Bytes => self.bytes as f64 + self.implied_bytes as f64,
+            Metric::Count => self.count as f64 + self.implied_count as f64,
             Metric::Waiting => self.wait_s,
+            Metric::Transport => 0.0,
         }
+    }
+
+    /// Whether its value holds implied traffic, which a notch in the cell's corner marks.
+    pub fn is_implied(&self, metric: Metric) -> bool {
+        self.implied_count > 0 && matches!(metric, Metric::Bytes | Metric::Count)
     }
 }
 
@@ -70,6 +88,9 @@ pub struct Matrix {
     pub senders: Vec<Block>,
     pub receivers: Vec<Block>,
     cells: Vec<Traffic>,
+    is_by_host: bool,
+    /// By row and column.
+    wiring: BTreeMap<(usize, usize), Wiring>,
 }
 
 impl Matrix {
@@ -87,7 +108,8 @@ impl Matrix {
     pub fn of_hosts(messages: &Messages, run: &Run, most: usize) -> Self {
         let name = |host: usize| shortened(&printable(&run.hosts[host].name), 24).into_owned();
         let side = blocks(0..run.hosts.len(), most, ("host", " to "), name);
-        Self::filled(messages, side.clone(), side, |rank| Some(run.ranks.get(rank.index())?.host?.index()))
+        let host = |rank: Rank| Some(run.ranks.get(rank.index())?.host?.index());
+        Self { is_by_host: true, ..Self::filled(messages, side.clone(), side, host) }
     }
 
     fn filled(
@@ -96,11 +118,7 @@ impl Matrix {
         receivers: Vec<Block>,
         member: impl Fn(Rank) -> Option<usize>,
     ) -> Self {
-        let place = |side: &[Block], rank: Rank| {
-            let member = member(rank)?;
-            let index = side.partition_point(|block| block.members.end <= member);
-            side.get(index)?.members.contains(&member).then_some(index)
-        };
+        let place = |side: &[Block], rank: Rank| place(side, member(rank)?);
         let mut cells = vec![Traffic::default(); senders.len() * receivers.len()];
         for pair in &messages.pairs {
             if let Some((row, column)) = place(&senders, pair.from).zip(place(&receivers, pair.to)) {
@@ -110,20 +128,20 @@ impl Matrix {
                 cell.wait_s += pair.wait_s;
             }
         }
-        Self { senders, receivers, cells }
+        Self { senders, receivers, cells, is_by_host: false, wiring: BTreeMap::new() }
     }
 
     pub fn cell(&self, row: usize, column: usize) -> Traffic {
         self.cells[row * self.receivers.len() + column]
     }
 
-    /// The row, column and traffic of each cell with a message.
+    /// The row, column and traffic of each cell that has any.
     pub fn used_cells(&self) -> impl Iterator<Item = (usize, usize, Traffic)> {
         let width = self.receivers.len();
         self.cells
             .iter()
             .enumerate()
-            .filter(|(_, cell)| cell.count > 0)
+            .filter(|(_, cell)| cell.count > 0 || cell.implied_count > 0)
             .map(move |(index, cell)| (index / width, index % width, *cell))
     }
 
@@ -132,17 +150,45 @@ impl Matrix {
     }
 
     pub fn tip(&self, row: usize, column: usize) -> String {
-        let traffic = match self.cell(row, column) {
-            Traffic { count: 0, .. } => "No messages".into(),
-            cell => format!(
-                "{}, {}\nWaiting: {}",
-                counted(cell.count, "message"),
-                units::bytes(cell.bytes),
-                time(cell.wait_s)
-            ),
-        };
-        format!("From {} to {}\n{traffic}", self.senders[row].name, self.receivers[column].name)
+        let cell = self.cell(row, column);
+        let mut lines = vec![format!("From {} to {}", self.senders[row].name, self.receivers[column].name)];
+        if cell.count > 0 {
+            lines.push(format!("{}, {}", counted(cell.count, "message"), units::bytes(cell.bytes)));
+            lines.push(format!("Waiting: {}", time(cell.wait_s)));
+        }
+        if cell.implied_count > 0 {
+            let blocks = counted(cell.implied_count, "block");
+            lines.push(format!("Implied by collectives: {blocks}, {}", units::bytes(cell.implied_bytes)));
+        } else if cell.count == 0 {
+            lines.push("No messages".into());
+        }
+        lines.extend(self.wiring.get(&(row, column)).map(Wiring::tip));
+        lines.join("\n")
     }
+}
+
+fn place(side: &[Block], member: usize) -> Option<usize> {
+    let index = side.partition_point(|block| block.members.end <= member);
+    side.get(index)?.members.contains(&member).then_some(index)
+}
+
+pub const TRANSPORT_CAPTION: &str =
+    "What UCX chose for each sender and receiver. Pale cells were never used.";
+
+/// For a matrix with the traffic that collectives imply.
+pub fn implied_caption(implied: &Implied) -> String {
+    let mut caption = format!(
+        "Notched cells include what collectives imply, {} in all: each rank's data, counted for every rank that it \
+         is meant for. The library may forward or combine it.",
+        units::bytes(implied.bytes)
+    );
+    if implied.unattributed_bytes > 0 {
+        caption += &format!(
+            " The trace does not tell who got another {}.",
+            units::bytes(implied.unattributed_bytes)
+        );
+    }
+    caption
 }
 
 /// What the matrix holds and lacks.
