@@ -7,6 +7,7 @@ mod formats;
 mod generate;
 mod inside;
 mod measure;
+mod network;
 mod predictions;
 mod reading;
 mod recording;
@@ -30,6 +31,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("viewer", viewer::window),
     ("fixes", predictions::fixes),
     ("link", predictions::slow_link),
+    ("alltoall", network::alltoall),
+    ("pingpong", network::ping_pong),
 ];
 
 fn main() -> ExitCode {

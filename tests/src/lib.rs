@@ -7,6 +7,7 @@ mod cluster;
 mod job;
 pub mod ledger;
 mod mpi;
+mod switches;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,6 +18,7 @@ pub use cluster::Cluster;
 pub use job::{Job, Outcome, run};
 pub use mpi::Mpi;
 pub use serde_json::Value as Json;
+pub use switches::Switches;
 use tempfile::TempDir;
 
 pub fn project_root() -> &'static Path {

@@ -26,6 +26,12 @@ impl Mpi {
         }
     }
 
+    /// The same through UCX, which it otherwise takes only for InfiniBand.
+    pub fn open_mpi_on_ucx() -> Self {
+        let options = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any";
+        Self { launcher: format!("{} {options}", Self::open_mpi().launcher), ..Self::open_mpi() }
+    }
+
     /// Debian's MPICH.
     pub fn mpich() -> Self {
         Self { cc: "mpicc.mpich".into(), fortran: "mpifort.mpich".into(), launcher: "mpirun.mpich".into() }
