@@ -65,6 +65,10 @@ fn of_rank(part: &Part, rank: Rank, readings: &[(Nanos, Resources)], samples: &[
         let share = ratio(sampled(Some(activity)), sampled(None));
         share.or(is_idle.then_some(f64::from(activity == Activity::Compute))).map(|share| share * user_s)
     };
+    // The kernel's own peak lags a little behind the readings of the resident size.
+    let rows = &part.summary.ranks;
+    let seen_bytes =
+        rows.binary_search_by_key(&rank, |row| row.rank).ok().and_then(|row| rows[row].peak_memory_bytes);
     let (instructions, cycles) = (used(|r| r.instructions), used(|r| r.cycles));
     Some(CpuUse {
         rank: Some(rank),
@@ -79,7 +83,10 @@ fn of_rank(part: &Part, rank: Rank, readings: &[(Nanos, Resources)], samples: &[
         involuntary_switches: used(|r| Some(r.involuntary_switches))?,
         minor_faults: used(|r| Some(r.minor_faults))?,
         major_faults: used(|r| Some(r.major_faults))?,
-        peak_memory_bytes: up_to_end.map(|(_, reading)| reading.peak_resident_bytes).max()?,
+        peak_memory_bytes: up_to_end
+            .map(|(_, reading)| reading.peak_resident_bytes)
+            .chain(seen_bytes)
+            .max()?,
         read_bytes: used(|r| r.read_bytes),
         written_bytes: used(|r| r.written_bytes),
         instructions,
