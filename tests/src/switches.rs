@@ -9,6 +9,9 @@ const FRAME: u32 = 9000;
 /// A switch's port holds this many frames, and drops what does not fit.
 const QUEUED_FRAMES: u32 = 8;
 
+/// The same on every machine. With BBR and delayed acknowledgements, long messages stall for tens of milliseconds.
+const TCP: &str = "ip route change $(ip route show dev eth0) dev eth0 congctl cubic quickack 1";
+
 /// Equal leaf switches below a top one. Rates are in Mbit/s, each way.
 #[derive(Clone, Copy, Debug)]
 pub struct Switches {
@@ -44,7 +47,7 @@ impl Switches {
             script += &format!("ip link set port{host} master leaf{}\n", host / self.hosts_each);
             script += &shaping(&format!("port{host}"), self.host_rate, QUEUED_FRAMES);
             // A host does not drop what it has yet to send.
-            let own = format!("PATH=$PATH:/usr/sbin:/sbin; {}", shaping("eth0", self.host_rate, 1000));
+            let own = format!("PATH=$PATH:/usr/sbin:/sbin; {TCP}; {}", shaping("eth0", self.host_rate, 1000));
             run(&mut Scratch::default().command(&cluster.on(host, &["sh", "-ec", &own]))).success();
         }
         cluster.on_switch(&script);
