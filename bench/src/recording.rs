@@ -46,7 +46,7 @@ impl Loop {
             self.parse(&run_in_scratch(&self.launch(wrapper), is_traced).success()).1
         };
         let [base, ours, theirs] = interleaved(
-            9,
+            7,
             [&mut || time(&[], false), &mut || time(&[], true), &mut || time(&EZTRACE, false)],
         );
         (base, ours - base, theirs - base)

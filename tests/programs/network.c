@@ -52,7 +52,12 @@ static void alltoall(void) {
     }
 }
 
+#if OMPI_MAJOR_VERSION >= 5
+/* Its library needs UCX, and the linker then refuses a weak reference. */
+static void (*ucp_worker_create)(void);
+#else
 extern void ucp_worker_create(void) __attribute__((weak));
+#endif
 
 static void probe_for_ucx(void) {
     int by_name = dlsym(RTLD_DEFAULT, "ucp_init_version") || dlsym(RTLD_DEFAULT, "ucp_tag_send_nbx");
