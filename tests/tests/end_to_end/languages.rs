@@ -9,8 +9,9 @@ use ptrace_tests::{Mpi, project_root, rows, trace};
 fn fortran_in_three_bindings_with_its_own_lines_on_any_mpi() {
     let source = fs::read_to_string(project_root().join("tests/programs/bindings.F90")).unwrap();
     let line = source.lines().position(|line| line.contains("call MPI_Isend")).unwrap() + 1;
+    let bindings = std::env::var("MPI_BINDINGS").unwrap_or("-DMPIF_H -DUSE_MPI -DUSE_F08".into());
     for mpi in Mpi::all().into_iter().filter(|mpi| !mpi.fortran.is_empty()) {
-        for binding in ["-DMPIF_H", "-DUSE_MPI", "-DUSE_F08"] {
+        for binding in bindings.split(' ') {
             let (summary, ledger) = trace(&mpi.launch(4, &[mpi.build("bindings.F90", &[binding])]));
             assert_traffic(&format!("{binding} with {}", mpi.fortran), &summary, &ledger);
             let sends = rows(&summary["sites"]).iter().filter(|site| site["function"] == "MPI_Isend");
