@@ -47,9 +47,15 @@ pub fn summarize(part: &Part, profiles: &[Vec<Placed>]) -> Result<Option<Cpu>> {
 }
 
 fn of_rank(part: &Part, rank: Rank, readings: &[(Nanos, Resources)], samples: &[Placed]) -> Option<CpuUse> {
+    // The tracer's reading in MPI_Init stands for the rank's start. Interpolating would lose a share
+    // of what the program does first.
+    let started = part.trace.run().ranks[rank.index()].started.filter(|&started| part.start <= started);
+    let in_init =
+        started.and_then(|started| readings.iter().map(|&(time, _)| time).rfind(|&time| time <= started));
+    let start = in_init.map_or(part.start, |time| time.min(part.start));
     let used = |field: fn(&Resources) -> Option<u64>| {
         let at = |time| interpolate(readings, time, |reading| field(reading).map(|total| total as f64));
-        Some((at(part.end)? - at(part.start)?).round() as u64)
+        Some((at(part.end)? - at(start)?).round() as u64)
     };
     let up_to_end = readings.iter().take(readings.partition_point(|&(time, _)| time < part.end) + 1);
     let (user_s, system_s) =
