@@ -17,8 +17,8 @@ use crate::console;
 use crate::launch::folder::Claimed;
 use crate::launch::{self, agent, folder, supervise, untraced};
 
-/// About 10^8 calls. Analyzing more would hold a cluster allocation for over ten seconds.
-pub const LARGEST_TO_SUMMARIZE: u64 = 400 << 20;
+/// About 2.5e7 calls. Analyzing more could hold a cluster allocation for over ten seconds.
+pub const LARGEST_TO_SUMMARIZE: u64 = 100 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
