@@ -44,9 +44,9 @@ fn assert_near(got: f64, expected: f64) {
 
 /// Keeps what the analysis hands on.
 #[derive(Default)]
-struct Kept {
-    batches: Vec<Resolved>,
-    path: Vec<PathSegment>,
+pub struct Kept {
+    pub batches: Vec<Resolved>,
+    pub path: Vec<PathSegment>,
 }
 
 impl Sink for Kept {
@@ -61,7 +61,7 @@ impl Sink for Kept {
     }
 }
 
-fn kept(trace: &MemoryTrace) -> (Summary, Kept) {
+pub fn kept(trace: &MemoryTrace) -> (Summary, Kept) {
     let mut kept = Kept::default();
     (measure(trace, &Selection::default(), &[], &mut kept, &|_| {}).unwrap().0, kept)
 }

@@ -7,7 +7,7 @@ use crate::summary::WaitKind;
 #[test]
 fn every_call_comes_back_with_its_times_arguments_and_partners() {
     let trace = busy_trace(3, 1500, 1);
-    let (timeline, plain) = (Analyzed::of(&trace).unwrap().timeline, Plain::of(&trace));
+    let (timeline, plain) = (Analyzed::of(&trace).unwrap().timeline, Kept::of(&trace));
     let calls = all_calls(&timeline, 2);
     assert_eq!(calls.iter().map(|call| call.timing).collect::<Vec<_>>(), plain.timings(2));
 
@@ -148,7 +148,7 @@ fn of_too_many_messages_those_with_the_longest_waits_are_kept() {
 #[test]
 fn searching_visits_every_match_once_in_either_direction() {
     let trace = busy_trace(3, 700, 2);
-    let (timeline, plain) = (Analyzed::of(&trace).unwrap().timeline, Plain::of(&trace));
+    let (timeline, plain) = (Analyzed::of(&trace).unwrap().timeline, Kept::of(&trace));
     let filter = SiteFilter::new(&trace.run, " allRED");
     let mut expected: Vec<_> = (0..3)
         .flat_map(|rank| {
@@ -179,7 +179,7 @@ fn a_whole_label_finds_only_its_own_site() {
 fn the_longest_wait_is_the_one_that_brute_force_finds() {
     let trace = busy_trace(2, 2000, 3);
     let timeline = Analyzed::of(&trace).unwrap().timeline;
-    let longest = Plain::of(&trace).timings(0).into_iter().map(|call| call.wait).max();
+    let longest = Kept::of(&trace).timings(0).into_iter().map(|call| call.wait).max();
     assert_eq!(
         timeline.longest_wait(&[LaneId(0)], timeline.window()).unwrap().map(|call| call.timing.wait),
         longest

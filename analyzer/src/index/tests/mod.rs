@@ -5,7 +5,7 @@ mod calls;
 mod shares;
 
 use super::*;
-use crate::analysis::{PathSegment, Resolved, Sink};
+use crate::analysis::tests::{Kept, kept};
 use crate::builder::{MemoryTrace, TraceBuilder, ms, us};
 use crate::model::{Nanos, Rank};
 
@@ -36,30 +36,9 @@ fn busy_trace(ranks: u32, steps: usize, seed: u64) -> MemoryTrace {
     builder.build()
 }
 
-/// Everything that the analysis hands on, as it comes.
-#[derive(Default)]
-struct Plain {
-    batches: Vec<Resolved>,
-    path: Vec<PathSegment>,
-}
-
-impl Sink for Plain {
-    fn calls(&mut self, resolved: &Resolved) -> Result<()> {
-        self.batches.push(resolved.clone());
-        Ok(())
-    }
-
-    fn critical_path(&mut self, path: &[PathSegment]) -> Result<()> {
-        self.path = path.to_vec();
-        Ok(())
-    }
-}
-
-impl Plain {
+impl Kept {
     fn of(trace: &MemoryTrace) -> Self {
-        let mut plain = Self::default();
-        analysis::measure(trace, &Selection::default(), &[], &mut plain, &|_| {}).unwrap();
-        plain
+        kept(trace).1
     }
 
     fn timings(&self, rank: u32) -> Vec<Timing> {

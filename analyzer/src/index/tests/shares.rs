@@ -23,7 +23,7 @@ fn as_array(shares: Shares) -> [f32; 4] {
 #[test]
 fn shares_agree_with_brute_force_at_every_zoom() {
     let trace = busy_trace(2, 3000, 1);
-    let (timeline, calls) = (Analyzed::of(&trace).unwrap().timeline, Plain::of(&trace).timings(1));
+    let (timeline, calls) = (Analyzed::of(&trace).unwrap().timeline, Kept::of(&trace).timings(1));
     let window = timeline.window();
     for zoom in 0..24 {
         let length = (window.length().0 >> zoom).max(3);
@@ -129,7 +129,7 @@ fn the_critical_path_comes_back_whole_or_coarsened_without_gaps() {
     let trace = busy_trace(4, 400, 5);
     let timeline = Analyzed::of(&trace).unwrap().timeline;
     let window = timeline.window();
-    let path = Plain::of(&trace).path;
+    let path = Kept::of(&trace).path;
     let time_on = |rank| path.iter().filter(|s| s.rank == rank).map(|s| s.to - s.from).sum::<Nanos>();
     let whole = timeline.critical_path(window, usize::MAX >> 1).unwrap();
     for rank in trace.run.rank_ids() {
