@@ -232,8 +232,8 @@ fn warnings(before: &Summary, after: &Summary) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::summarize;
     use crate::builder::{TraceBuilder, ms};
+    use crate::diagnose::summarize;
 
     /// Rank 0 computes `slow_ms` before each barrier, and rank 1 ten milliseconds.
     fn run(slow_ms: i64, sites: &[&str]) -> Summary {

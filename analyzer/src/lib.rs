@@ -1,13 +1,15 @@
 //! Reads traces of MPI runs and says where the time went.
 //!
-//! Data flows one way: a reader in [`read`] yields the event [`model`], the analyses turn that into
-//! numbers, and the presenters only show those numbers.
+//! Data flows one way: a reader in [`read`] yields the event [`model`], [`diagnose`] turns that into a
+//! [`summary`], and [`present`] only shows those numbers. `ARCHITECTURE.md` has the layers.
 
 pub mod analysis;
 pub mod builder;
 pub mod compare;
-pub mod error;
+pub mod diagnose;
+mod error;
 pub mod export;
+mod files;
 mod findings;
 pub mod index;
 mod inside;
@@ -17,5 +19,6 @@ pub mod present;
 pub mod read;
 pub mod scaling;
 pub mod summary;
+mod wording;
 
 pub use error::{Error, Result};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use egui::{ColorImage, Context};
 use image::ImageEncoder;
 use ptrace_analyzer::index::Analyzed;
-use ptrace_analyzer::present::{csv, html, output, report, tables};
-use ptrace_analyzer::scaling::{Scaling, show};
+use ptrace_analyzer::present::{csv, html, output, report, scaling as show, tables};
+use ptrace_analyzer::scaling::Scaling;
 use ptrace_analyzer::summary::Summary;
 use ptrace_analyzer::{Error, Result};
 

@@ -24,7 +24,8 @@ pub use scenario::{Change, Scenario};
 pub use scope::{Selection, window};
 pub use sink::{Arrival, Moment, PathSegment, Resolved, Sink, Wait};
 
-use self::pass::{Passes, Phase};
+use self::pass::Passes;
+pub(crate) use self::pass::Phase;
 pub(crate) use self::scope::Scope;
 use crate::Result;
 use crate::model::Trace;
@@ -47,22 +48,7 @@ impl<F: Fn(f64) + Sync> Progress for F {
     }
 }
 
-/// Every analysis, findings included.
-pub fn analyze(
-    trace: &dyn Trace,
-    selection: &Selection,
-    sink: &mut dyn Sink,
-    progress: &dyn Progress,
-) -> Result<Summary> {
-    crate::findings::diagnose(trace, selection, sink, progress)
-}
-
-/// [`analyze`] for the whole run, with no sink and no progress.
-pub fn summarize(trace: &dyn Trace) -> Result<Summary> {
-    analyze(trace, &Selection::default(), &mut (), &|_| {})
-}
-
-/// Every analysis but the findings, and a replay of each scenario. Up to 15 scenarios need no second
+/// What the calls alone tell, and a replay of each scenario. Up to 15 scenarios need no second
 /// pass, unless one needs the run's fitted network; up to 3 cost next to nothing.
 pub fn measure(
     trace: &dyn Trace,

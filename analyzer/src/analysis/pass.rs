@@ -9,7 +9,6 @@ use super::replay::Replay;
 use super::scope::Scope;
 use super::{Change, Progress, Scenario, Sink};
 use crate::model::Trace;
-use crate::network::{self, Tally};
 use crate::summary::{Prediction, Summary};
 use crate::{Error, Result};
 
@@ -51,6 +50,16 @@ impl<'a> Phase<'a> {
     }
 }
 
+impl Progress for Phase<'_> {
+    fn advance(&self, fraction: f64) {
+        self.progress.advance(self.at(fraction));
+    }
+
+    fn cancelled(&self) -> bool {
+        self.progress.cancelled()
+    }
+}
+
 pub struct Passes<'a> {
     pub trace: &'a dyn Trace,
     pub scope: Scope,
@@ -69,12 +78,10 @@ impl Passes<'_> {
         let (run, scope) = (self.trace.run(), &self.scope);
         let scenarios = [&[Change::IdealNetwork.into()], scenarios].concat();
         let (mut profile, mut blame) = (Profile::new(run, scope), Blame::new(run, scope));
-        let mut implied = Tally::new(run);
         let matched = std::thread::scope(|threads| {
             let (batches, counting) = Stage::spawn(threads, |batches| {
                 batches.iter().try_for_each(|resolved| {
                     profile.add(resolved);
-                    implied.add_batch(resolved.rank, &resolved.batch, |time| scope.counts(time));
                     sink.calls(resolved)
                 })
             });
@@ -92,9 +99,7 @@ impl Passes<'_> {
         let mut predictions = self.predictions(&matched, scenarios.len());
         let ideal_s = predictions.remove(0).predicted_s;
         let totals = Totals { run, scope, matched, profile, ledger, costs, path };
-        let implied = implied.finish(|rank| scope.selected[rank.index()]);
-        let (transports, network) = network::summarize(run, |from, to| scope.has_pair(from, to), implied);
-        Ok((Summary { transports, network, ..totals.summary(self.trace, ideal_s)? }, predictions))
+        Ok((totals.summary(self.trace, ideal_s)?, predictions))
     }
 
     pub fn resolve(&self, sink: &mut dyn Sink, phase: Phase) -> Result<()> {

@@ -5,10 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::Job;
-use super::draft::{Draft, unwritable};
 use super::listing::{self, Column, Content, NULL, Rows};
 use crate::Result;
-use crate::present::text;
+use crate::files::draft::{Draft, unwritable};
+use crate::wording::text;
 
 const FILES: [&str; 2] = ["calls.csv", "messages.csv"];
 

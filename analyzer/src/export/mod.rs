@@ -4,7 +4,6 @@
 //! only buffers. The summary's tables as CSV are in [`crate::present`].
 
 mod csv;
-mod draft;
 mod listing;
 mod otf2;
 mod parquet;

@@ -21,9 +21,9 @@ use parquet::schema::types::{ColumnDescPtr, TypePtr};
 use rayon::prelude::*;
 
 use super::Job;
-use super::draft::{Draft, unwritable};
 use super::listing::{self, Column, Content, NAMES, NULL, Rows};
 use crate::Result;
+use crate::files::draft::{Draft, unwritable};
 
 const GROUP_ROWS: usize = 100_000;
 /// A part is then some hundred megabytes at most, which suits Spark's tasks and a notebook's memory.

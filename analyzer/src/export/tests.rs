@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::*;
+use crate::analysis::measure;
 use crate::analysis::tests::generate::{Program, Random};
-use crate::analysis::{measure, summarize};
 use crate::builder::{MemoryTrace, TraceBuilder, ms, us};
+use crate::diagnose::summarize;
 use crate::model::{Fate, Rank};
 use crate::summary::Summary;
 use crate::{index, read};

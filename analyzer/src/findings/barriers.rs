@@ -4,8 +4,8 @@ use super::facts::{and_others, ids};
 use super::{Candidate, Facts};
 use crate::analysis::Change;
 use crate::model::Role;
-use crate::present::units::{counted, time};
 use crate::summary::{Finding, FindingKind};
+use crate::wording::units::{counted, time};
 
 /// A barrier that runs less often separates phases, usually on purpose.
 const LEAST_REPEATS: u64 = 4;

@@ -9,8 +9,8 @@ use super::work::{self, Shape, Work};
 use super::{Candidate, Facts, imbalance};
 use crate::analysis::{Change, Scenario};
 use crate::model::Role;
-use crate::present::units::time;
 use crate::summary::{Finding, FindingKind, WaitKind};
+use crate::wording::units::time;
 
 pub fn propose(facts: &Facts) -> Option<Candidate> {
     let summary = facts.summary;

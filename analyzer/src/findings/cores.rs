@@ -9,9 +9,9 @@ use super::facts::{critical_time, ids, own_time};
 use super::{Candidate, Facts};
 use crate::analysis::{Change, Scenario};
 use crate::model::{Host, HostId, Rank, Role};
-use crate::present::text;
-use crate::present::units::{counted, percent, time};
 use crate::summary::{Finding, FindingKind, RankSummary};
+use crate::wording::text;
+use crate::wording::units::{counted, percent, time};
 
 /// Ranks whose slowdowns round to the same step share one change of the replay.
 const SLOWDOWN_STEPS: f64 = 50.0;

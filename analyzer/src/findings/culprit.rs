@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Candidate, Facts};
-use crate::present::text::shortened;
-use crate::present::units::percent;
 use crate::summary::{FindingKind, StretchHotspot};
+use crate::wording::text::shortened;
+use crate::wording::units::percent;
 
 /// Fewer samples than this are chance.
 const LEAST_SAMPLES: f64 = 5.0;

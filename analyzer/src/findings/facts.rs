@@ -2,8 +2,8 @@
 
 use crate::analysis::Scenario;
 use crate::model::{Rank, Role, Run, SiteId};
-use crate::present::text;
 use crate::summary::{Finding, FindingKind, Instance, RankSummary, SiteSummary, Summary, WaitKind};
+use crate::wording::text;
 
 /// A smaller gain is within the noise between two runs of a healthy program.
 const LEAST_GAIN_SHARE: f64 = 0.05;

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use super::{Candidate, Facts, work};
 use crate::analysis::Change;
 use crate::model::{HostId, Rank};
-use crate::present::text;
-use crate::present::units::{ratio, time};
 use crate::summary::{Finding, FindingKind};
+use crate::wording::text;
+use crate::wording::units::{ratio, time};
 
 pub fn propose(facts: &Facts) -> Option<Candidate> {
     let host_of = |rank: Rank| facts.run.ranks[rank.index()].host;

@@ -5,8 +5,8 @@ use super::work::{self, Shape, Work};
 use super::{Candidate, Facts};
 use crate::analysis::Change;
 use crate::model::Rank;
-use crate::present::units::{percent, ratio, time};
 use crate::summary::{Finding, FindingKind};
+use crate::wording::units::{percent, ratio, time};
 
 const MOST_CANDIDATES: usize = 4;
 

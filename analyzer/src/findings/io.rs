@@ -4,8 +4,8 @@ use super::facts::{critical_time, ids};
 use super::{Candidate, Facts};
 use crate::analysis::Change;
 use crate::model::Role;
-use crate::present::units::{bandwidth, bytes, counted, time};
 use crate::summary::{Finding, FindingKind};
+use crate::wording::units::{bandwidth, bytes, counted, time};
 
 /// Below this, an access to a parallel file system costs more to start than to carry out.
 const SMALL_ACCESS_BYTES: u64 = 64 << 10;

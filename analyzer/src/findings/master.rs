@@ -4,8 +4,8 @@ use super::facts::{ids, own_time};
 use super::{Candidate, Facts, work};
 use crate::analysis::{Change, Scenario};
 use crate::model::Role;
-use crate::present::units::{counted, percent, time};
 use crate::summary::{Finding, FindingKind, Pair};
+use crate::wording::units::{counted, percent, time};
 
 const LEAST_REQUESTS_PER_WORKER: f64 = 3.0;
 

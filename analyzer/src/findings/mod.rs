@@ -24,14 +24,11 @@ mod verdict;
 mod work;
 
 use self::facts::Facts;
+pub use self::tiny::remedies as early_remedies;
 use crate::Result;
-use crate::analysis::{self, Progress, Scenario, Selection, Sink};
-use crate::inside::{self, Probe};
-use crate::model::{SiteId, Trace};
-use crate::summary::{Finding, Summary};
-
-/// The share of the progress bar that the first pass gets.
-const FIRST_PASS: f64 = 0.7;
+use crate::analysis::Scenario;
+use crate::model::{Run, SiteId};
+use crate::summary::{Finding, Prediction, Summary};
 
 /// A finding whose gain is not yet known.
 struct Candidate {
@@ -57,30 +54,18 @@ impl Candidate {
     }
 }
 
-/// Measures the run, and adds the findings to its summary.
-pub(crate) fn diagnose(
-    trace: &dyn Trace,
-    selection: &Selection,
-    sink: &mut dyn Sink,
-    progress: &dyn Progress,
-) -> Result<Summary> {
-    // Traces with the most calls are those of tiny messages, so their remedies ride with the first pass.
-    let early = tiny::remedies(trace.run());
-    let first = Stage { whole: progress, from: 0.0, to: FIRST_PASS };
-    let mut probe = Probe::new(trace, selection, sink)?;
-    let (mut summary, predictions) = analysis::measure(trace, selection, &early, &mut probe, &first)?;
-    inside::add_to(&mut summary, trace, probe)?;
-    let known: Vec<_> = early.into_iter().zip(predictions.iter().map(|early| early.gain_s)).collect();
-
-    let facts = Facts::new(trace.run(), &summary, &known);
-    let second = Stage { whole: progress, from: FIRST_PASS, to: 1.0 };
-    let replay = |scenarios: &[Scenario]| analysis::predict(trace, selection, scenarios, &second);
-    let findings = verdict::judge(&facts, candidates(&facts), replay)?;
-    let caveat = facts.caveat();
+/// Fills in `summary.findings`. `known_gains` are those of the [`early_remedies`].
+pub fn add_to(
+    summary: &mut Summary,
+    run: &Run,
+    known_gains: &[(Scenario, f64)],
+    replay: impl FnOnce(&[Scenario]) -> Result<Vec<Prediction>>,
+) -> Result<()> {
+    let facts = Facts::new(run, summary, known_gains);
+    let (findings, caveat) = (verdict::judge(&facts, candidates(&facts), replay)?, facts.caveat());
     summary.findings = findings;
     summary.trust.caveats.extend(caveat);
-    progress.advance(1.0);
-    Ok(summary)
+    Ok(())
 }
 
 fn candidates(facts: &Facts) -> Vec<Candidate> {
@@ -104,21 +89,4 @@ fn candidates(facts: &Facts) -> Vec<Candidate> {
     found.iter_mut().for_each(|candidate| culprit::name(facts, candidate));
     found.extend(threads::propose(facts));
     found
-}
-
-/// One pass's part of the progress.
-struct Stage<'a> {
-    whole: &'a dyn Progress,
-    from: f64,
-    to: f64,
-}
-
-impl Progress for Stage<'_> {
-    fn advance(&self, fraction: f64) {
-        self.whole.advance(self.from + fraction * (self.to - self.from));
-    }
-
-    fn cancelled(&self) -> bool {
-        self.whole.cancelled()
-    }
 }

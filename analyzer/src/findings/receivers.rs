@@ -4,8 +4,8 @@ use super::facts::and_others;
 use super::{Candidate, Facts};
 use crate::analysis::Change;
 use crate::model::Role;
-use crate::present::units::{counted, time};
 use crate::summary::{Finding, FindingKind, WaitKind};
+use crate::wording::units::{counted, time};
 
 pub fn propose(facts: &Facts) -> Option<Candidate> {
     let mut waits: Vec<_> =

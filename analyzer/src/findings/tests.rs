@@ -2,8 +2,8 @@
 
 use FindingKind::*;
 
-use crate::analysis::summarize;
 use crate::builder::{MemoryTrace, Script, TraceBuilder, ms, us};
+use crate::diagnose::summarize;
 use crate::model::{Nanos, Rank, Usage};
 use crate::summary::{Finding, FindingKind};
 

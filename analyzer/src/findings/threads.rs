@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use super::{Candidate, Facts};
 use crate::analysis::{Change, Scenario};
-use crate::present::text::shortened;
-use crate::present::units::{counted, percent, ratio, time};
 use crate::summary::{Finding, FindingKind, ParallelRegion, RankThreads, Threading};
+use crate::wording::text::shortened;
+use crate::wording::units::{counted, percent, ratio, time};
 
 /// Starting and joining a team takes a few microseconds, which is much for a region shorter than this.
 const SHORT_REGION_S: f64 = 50e-6;

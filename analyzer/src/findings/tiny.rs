@@ -4,8 +4,8 @@ use super::facts::{and_others, critical_time, ids, own_time};
 use super::{Candidate, Facts};
 use crate::analysis::{Change, Scenario};
 use crate::model::{Role, Run, SiteId};
-use crate::present::units::{bytes, count, percent, time};
 use crate::summary::{Finding, FindingKind, SiteSummary};
+use crate::wording::units::{bytes, count, percent, time};
 
 /// What is left of their cost when ten travel as one.
 const COMBINED: f64 = 0.1;
@@ -13,7 +13,8 @@ const ASSUMPTION: &str = "The gain is for combining ten into one.";
 /// Fewer than this for each rank are not many, however slow.
 const LEAST_PER_RANK: u64 = 100;
 
-/// The remedies that can be stated before the trace is read.
+/// The remedies that can be stated before the trace is read. Traces with the most calls are those of tiny
+/// messages, so these ride with the first pass.
 pub fn remedies(run: &Run) -> Vec<Scenario> {
     let sends = run.functions.iter().any(|function| function.role == Role::PointToPoint);
     [sends.then(combine_messages), combine_all_collectives(run)].into_iter().flatten().collect()

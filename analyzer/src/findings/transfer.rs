@@ -4,8 +4,8 @@ use super::facts::{and_others, critical_time, ids};
 use super::{Candidate, Facts, tiny};
 use crate::analysis::{Change, Scenario};
 use crate::model::{Rank, Role};
-use crate::present::units::{bandwidth, bytes, time};
 use crate::summary::{Finding, FindingKind, SiteSummary};
+use crate::wording::units::{bandwidth, bytes, time};
 
 const HALVED: f64 = 0.5;
 const ASSUMPTION: &str = "The gain is for halving the transfer time.";

@@ -7,9 +7,9 @@ use super::{Candidate, Facts};
 use crate::analysis::Change;
 use crate::model::{Rank, Role};
 use crate::network::SHARED_MEMORY;
-use crate::present::text::{shell_word, shortened};
-use crate::present::units::{bandwidth, counted, time};
 use crate::summary::{Finding, FindingKind, Medium, Network, Receivers};
+use crate::wording::text::{shell_word, shortened};
+use crate::wording::units::{bandwidth, counted, time};
 
 /// What a call and a byte take through shared memory; typical of UCX and of Open MPI's own.
 const MEMORY_LATENCY_S: f64 = 0.4e-6;

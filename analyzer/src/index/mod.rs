@@ -40,7 +40,8 @@ pub use timeline::{Stop, Timeline};
 pub use usage::{Spread, UsageBin};
 
 use self::store::{Cached, Store};
-use crate::analysis::{self, Progress, Selection};
+use crate::analysis::{Progress, Selection};
+use crate::diagnose;
 use crate::model::{Run, Trace};
 use crate::summary::Summary;
 use crate::{Result, read};
@@ -83,7 +84,7 @@ pub fn summarize_part(path: &Path, selection: &Selection, progress: &dyn Progres
         return summarize(path, progress);
     }
     let trace = read::open(path)?;
-    Ok((trace.run().clone(), analysis::analyze(&*trace, selection, &mut (), progress)?))
+    Ok((trace.run().clone(), diagnose::analyze(&*trace, selection, &mut (), progress)?))
 }
 
 /// Whether opening the trace will be instant.

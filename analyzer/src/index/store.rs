@@ -10,7 +10,8 @@ use super::file::{Extent, PartReader};
 use super::timeline::Contents;
 use super::writer::IndexWriter;
 use super::{Analyzed, Timeline, cache};
-use crate::analysis::{self, Progress, Selection};
+use crate::analysis::{Progress, Selection};
+use crate::diagnose;
 use crate::model::{Fate, Run, Trace};
 use crate::summary::Summary;
 use crate::{Error, Result};
@@ -127,7 +128,7 @@ pub(super) fn analyze_uncached(trace: &dyn Trace, progress: &dyn Progress) -> Re
     match tempfile::tempfile_in(&folder) {
         Ok(file) => analyze_into(file, &folder, 0, trace, progress),
         Err(cause) => {
-            let summary = analysis::analyze(trace, &Selection::default(), &mut (), progress)?;
+            let summary = diagnose::analyze(trace, &Selection::default(), &mut (), progress)?;
             Ok(Fresh { run: trace.run().clone(), summary, timeline: Err(unwritable(&folder, cause)) })
         }
     }
@@ -142,7 +143,7 @@ pub(super) fn analyze_into(
 ) -> Result<Fresh> {
     let run = trace.run().clone();
     let mut writer = IndexWriter::new(file, run.ranks.len());
-    let summary = analysis::analyze(trace, &Selection::default(), &mut writer, progress)?;
+    let summary = diagnose::analyze(trace, &Selection::default(), &mut writer, progress)?;
     let timeline = writer.finish(trace)?.and_then(|(mut parts, mut timeline)| {
         if let Some(overview) = timeline.overview_worth_storing().map_err(io::Error::other)? {
             timeline.contents.overview = Some(parts.value(&overview)?);

@@ -5,17 +5,15 @@ use rayon::prelude::*;
 use super::Part;
 use super::flame::{CallTree, Leaf};
 use crate::Result;
-use crate::analysis::{PathSegment, Resolved, Selection, Sink};
-use crate::model::{CallKind, Op, Role, Run, Sample, Samples, SiteId, ThreadId, Trace};
+use crate::analysis::Selection;
+use crate::model::{Batch, CallKind, Op, Rank, Role, Run, Sample, Samples, SiteId, ThreadId, Trace};
 
 /// With their stacks they take some 100 MB. A run with more is thinned out evenly.
 const MOST_SAMPLES: usize = 1_000_000;
 
-/// A sink that passes everything on to another.
 pub struct Probe<'a> {
     run: &'a Run,
     ranks: Vec<RankSamples>,
-    next: &'a mut dyn Sink,
 }
 
 #[derive(Default)]
@@ -34,7 +32,7 @@ pub(super) struct Placed {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(trace: &'a dyn Trace, selection: &Selection, next: &'a mut dyn Sink) -> Result<Self> {
+    pub fn new(trace: &'a dyn Trace, selection: &Selection) -> Result<Self> {
         let run = trace.run();
         let wanted = selection.ranks.clone().unwrap_or_else(|| run.rank_ids().collect());
         let most = MOST_SAMPLES / wanted.len().max(1);
@@ -42,13 +40,13 @@ impl<'a> Probe<'a> {
         let read: Vec<_> = known.map(|rank| Ok((rank, trace.samples(rank, most)?))).collect::<Result<_>>()?;
         let mut ranks: Vec<_> = run.rank_ids().map(|_| RankSamples::default()).collect();
         read.into_iter().for_each(|(rank, samples)| ranks[rank.index()].samples = samples);
-        Ok(Self { run, ranks, next })
+        Ok(Self { run, ranks })
     }
 
     /// The tree of all stacks, and the samples of each of the part's ranks.
     pub(super) fn finish<'p>(mut self, part: &Part<'p>) -> (CallTree<'p>, Vec<Vec<Placed>>) {
         let mut tree = CallTree::new(part.trace.code());
-        let place = |rank: &crate::model::Rank| {
+        let place = |rank: &Rank| {
             let RankSamples { samples, stretches } = std::mem::take(&mut self.ranks[rank.index()]);
             let leaves = tree.leaves(&samples.frames);
             let placed = samples.samples.into_iter().enumerate().filter_map(|(index, sample)| {
@@ -63,12 +61,11 @@ impl<'a> Probe<'a> {
         let ranks = part.ranks.iter().map(place).collect();
         (tree, ranks)
     }
-}
 
-impl Sink for Probe<'_> {
-    fn calls(&mut self, resolved: &Resolved) -> Result<()> {
-        let RankSamples { samples, stretches } = &mut self.ranks[resolved.rank.index()];
-        let mut calls = &resolved.batch.calls[..];
+    /// A rank's batches come in order.
+    pub fn add_batch(&mut self, rank: Rank, batch: &Batch) {
+        let RankSamples { samples, stretches } = &mut self.ranks[rank.index()];
+        let mut calls = &batch.calls[..];
         while let Some(sample) = samples.samples.get(stretches.len()) {
             // Most batches hold no sample, which their last call shows.
             if calls.last().is_none_or(|last| last.thread == ThreadId(0) && last.enter <= sample.time) {
@@ -83,13 +80,8 @@ impl Sink for Probe<'_> {
                 break;
             };
             calls = &calls[ending..];
-            let was_paused = resolved.batch.ops_of(&calls[0]).contains(&Op::Resume);
+            let was_paused = batch.ops_of(&calls[0]).contains(&Op::Resume);
             stretches.push((!was_paused).then_some(calls[0].site));
         }
-        self.next.calls(resolved)
-    }
-
-    fn critical_path(&mut self, path: &[PathSegment]) -> Result<()> {
-        self.next.critical_path(path)
     }
 }

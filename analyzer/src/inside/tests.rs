@@ -1,8 +1,9 @@
 //! Planted samples, spans and counters, whose sums can be worked out by hand.
 
 use crate::Result;
-use crate::analysis::{Selection, analyze, summarize, window};
+use crate::analysis::{Selection, window};
 use crate::builder::{MemoryTrace, TraceBuilder, ms};
+use crate::diagnose::{analyze, summarize};
 use crate::model::*;
 use crate::summary::{Activity, FindingKind, Summary};
 

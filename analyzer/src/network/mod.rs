@@ -1,10 +1,9 @@
 //! Below MPI: what UCX chose (`transports`), whose data collectives bring to whom (`gifts`, `implied`),
-//! and what that asks of a network's links (`topology`). [`show`] presents it. `docs/transports.md` and
-//! `docs/alltoall.md` are the manual.
+//! and what that asks of a network's links (`topology`). `docs/transports.md` and `docs/alltoall.md`
+//! are the manual.
 
 mod gifts;
 mod implied;
-pub mod show;
 #[cfg(test)]
 mod tests;
 pub mod topology;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::{self, Selection, summarize};
+use crate::analysis::Selection;
 use crate::builder::{MemoryTrace, Script, TraceBuilder, ms, us};
+use crate::diagnose::{analyze, summarize};
 use crate::index::{Analyzed, Span};
 use crate::model::*;
 use crate::present::matrix::Matrix;
@@ -80,7 +81,7 @@ fn subgroups_neighbors_and_selections_reach_only_their_ranks() {
         "0,100,100,101 101,0,100,120 100,101,0,100 100,120,101,0"
     );
     let selection = Selection { ranks: Some(vec![Rank(0)]), ..Selection::default() };
-    let part = analysis::analyze(&trace, &selection, &mut (), &|_| {}).unwrap();
+    let part = analyze(&trace, &selection, &mut (), &|_| {}).unwrap();
     assert_eq!(implied(&trace, &part), "0,100,100,101 101,0,0,0 100,0,0,0 100,0,0,0");
 }
 

@@ -10,10 +10,11 @@ pub mod ending;
 pub mod html;
 pub mod inside;
 pub mod matrix;
-pub mod output;
+pub mod network;
 pub mod palette;
 pub mod prediction;
 pub mod report;
+pub mod scaling;
 pub mod story;
 pub mod summary;
 pub mod svg;
@@ -22,5 +23,6 @@ pub mod tables;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
-pub mod text;
-pub mod units;
+
+pub use crate::files::output;
+pub use crate::wording::{text, units};

@@ -8,11 +8,10 @@ use super::matrix::{Matrix, Metric};
 use super::story::{Fact, Factor};
 use super::svg::{self, Lanes};
 use super::table::Table;
-use super::{charts, inside, matrix, story, tables, text};
+use super::{charts, inside, matrix, network, story, tables, text};
 use crate::Result;
 use crate::index::{Analyzed, Bands, Span};
 use crate::model::Rank;
-use crate::network::show as network;
 use crate::summary::Summary;
 
 const FULL_WIDTH: f64 = 1060.0;

@@ -6,9 +6,8 @@ use super::ending::Ending;
 use super::table::{Cell, Table};
 use super::terminal::{Screen, Style, Tone};
 use super::text::{capitalized, shell_path, shortened};
-use super::{inside, story, tables, units};
+use super::{inside, network, story, tables, units};
 use crate::model::Role;
-use crate::network::show as network;
 use crate::summary::{Parts, RankSummary, Summary};
 
 /// How much of each section is shown.

@@ -29,7 +29,7 @@ pub fn all(summary: &Summary) -> Vec<Table> {
         .iter()
         .map(|table| table(summary))
         .chain(inside.into_iter().filter(|table| table.row_count() > 0))
-        .chain(crate::network::show::tables(summary))
+        .chain(super::network::tables(summary))
         .collect()
 }
 

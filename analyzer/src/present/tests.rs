@@ -6,8 +6,8 @@ use super::ending::Ending;
 use super::table::Audience;
 use super::terminal::Style;
 use super::{report, summary, tables};
-use crate::analysis::summarize;
 use crate::builder::{MemoryTrace, TraceBuilder, ms, us};
+use crate::diagnose::summarize;
 use crate::index::Analyzed;
 use crate::model::Fate;
 

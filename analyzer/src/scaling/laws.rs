@@ -4,10 +4,9 @@
 
 use super::fit::{Fit, Fits, LawFit, MOST_RANKS, Outcome, Sample, Term};
 use super::point::Baseline;
-use super::{
-    CurvePoint, Estimate, Forecast, GrowthLaw, Law, Model, Options, Overhead, Prediction, Range, digits,
-};
-use crate::present::units::{number, percent};
+use super::{CurvePoint, Estimate, Forecast, GrowthLaw, Law, Model, Options, Overhead, Prediction, Range};
+use crate::wording::digits;
+use crate::wording::units::{number, percent};
 
 const CURVE_STEPS: u32 = 64;
 

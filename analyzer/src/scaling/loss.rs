@@ -15,8 +15,8 @@ use super::fit::mean;
 use super::point::Baseline;
 use super::profile::{Profile, StretchCost};
 use super::{Factors, Growth, Loss, Place, SerialSite};
-use crate::present::units::percent;
 use crate::summary::Efficiency;
+use crate::wording::units::percent;
 
 /// A loss below this share of the run's cost is not worth explaining.
 const NEGLIGIBLE: f64 = 0.01;

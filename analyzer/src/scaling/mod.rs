@@ -1,11 +1,10 @@
 //! Scaling studies: speedup, efficiency, the laws that fit them, and what the rest is lost to.
 //!
 //! `sources` reads studies, traces and tables into one list of runs. `arrange` sorts those into series,
-//! `analyze` works out a [`Scaling`], and [`show`] presents it. `docs/scaling.md` has the formulas.
+//! and `analyze` works out a [`Scaling`]. `docs/scaling.md` has the formulas.
 
 mod analyze;
 mod arrange;
-mod digits;
 mod fit;
 mod isoefficiency;
 mod laws;
@@ -14,7 +13,6 @@ mod measurements;
 mod point;
 mod profile;
 mod result;
-pub mod show;
 mod sources;
 pub mod study;
 mod table;
@@ -27,6 +25,7 @@ mod warnings;
 use std::path::PathBuf;
 
 pub use fit::MOST_RANKS;
+pub(crate) use measurements::group_by;
 pub use result::*;
 pub use sources::is_study;
 pub use table::{Decimal, TableOptions};

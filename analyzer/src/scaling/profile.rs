@@ -7,8 +7,8 @@ use super::Place;
 use super::fit::mean_if_known;
 use super::transfers::Transfers;
 use crate::model::Role;
-use crate::present::units::counted;
 use crate::summary::{Efficiency, RankSummary, RunFacts, Stretch, Summary};
+use crate::wording::units::counted;
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {

@@ -3,8 +3,9 @@
 use super::measurements::{Measurement, Measurements};
 use super::profile::Profile;
 use super::*;
-use crate::analysis::summarize;
 use crate::builder::{Script, TraceBuilder, ms};
+use crate::diagnose::summarize;
+use crate::present::scaling as show;
 use crate::present::terminal::Style;
 use crate::summary::Summary;
 

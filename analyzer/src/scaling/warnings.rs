@@ -3,8 +3,8 @@
 use super::arrange::RawSeries;
 use super::point::{Baseline, DISTURBED, NOISY};
 use super::{Point, Series, Warning, WarningKind};
-use crate::present::text::ranges;
-use crate::present::units::{counted, percent};
+use crate::wording::text::ranges;
+use crate::wording::units::{counted, percent};
 
 /// Tracing that adds more than this share to a run is worth a word.
 const TRACER_SHARE: f64 = 0.05;

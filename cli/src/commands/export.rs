@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ptrace_analyzer::present::text::shell_path;
-use ptrace_analyzer::present::{csv, tables, units};
-use ptrace_analyzer::scaling::{self, show};
+use ptrace_analyzer::present::{csv, scaling as show, tables, units};
+use ptrace_analyzer::scaling;
 use ptrace_analyzer::{export, read};
 
 use crate::selection::SelectionArgs;

@@ -5,8 +5,7 @@ use std::process::ExitCode;
 
 use ptrace_analyzer::index::Analyzed;
 use ptrace_analyzer::present::text::shell_path;
-use ptrace_analyzer::present::{html, report};
-use ptrace_analyzer::scaling;
+use ptrace_analyzer::present::{self, html, report};
 
 use crate::selection::SelectionArgs;
 use crate::topology::TopologyArgs;
@@ -31,7 +30,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     html::ensure_replaceable(&args.output)?;
     args.network.refuse_study(&args.input)?;
     let page = if let Some(study) = super::scaling::open_if_study(&args.input, &args.part)? {
-        scaling::show::html(&study)?
+        present::scaling::html(&study)?
     } else {
         let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
         match args.part.is_everything() && !args.network.is_given() {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use ptrace_analyzer::present::text::shell_path;
-use ptrace_analyzer::present::{csv, html, units};
-use ptrace_analyzer::scaling::{self, Decimal, MOST_RANKS, Options, Scaling, TableOptions, show};
+use ptrace_analyzer::present::{csv, html, scaling as show, units};
+use ptrace_analyzer::scaling::{self, Decimal, MOST_RANKS, Options, Scaling, TableOptions};
 
 use crate::selection::SelectionArgs;
 use crate::{console, progress};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use egui::Ui;
-use ptrace_analyzer::network::show as network;
 use ptrace_analyzer::present::matrix::{self, Matrix, Metric, Wiring};
+use ptrace_analyzer::present::network;
 use ptrace_analyzer::present::svg::{Plot, StackedBars};
 use ptrace_analyzer::present::{charts, palette, tables};
 

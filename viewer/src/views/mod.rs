@@ -13,7 +13,8 @@ mod what_if;
 use std::sync::Arc;
 
 use egui::{Context, Panel, Ui};
-use ptrace_analyzer::analysis::{self, Selection};
+use ptrace_analyzer::analysis::Selection;
+use ptrace_analyzer::diagnose;
 use ptrace_analyzer::index::Span;
 use ptrace_analyzer::present::{palette, story};
 use ptrace_analyzer::summary::{Instance, Summary};
@@ -150,7 +151,7 @@ impl RunViews {
         self.part = wanted.map(|selection| {
             let (open, asked) = (self.run.trace.clone(), selection.clone());
             let summary = Task::spawn(ctx, move |progress| {
-                Ok(analysis::analyze(&*open()?, &asked, &mut (), progress)?.into())
+                Ok(diagnose::analyze(&*open()?, &asked, &mut (), progress)?.into())
             });
             Part { selection, summary, pages: Pages::default() }
         });

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use egui::Ui;
 use ptrace_analyzer::present::palette;
+use ptrace_analyzer::present::scaling::{self as show, Chart, Drawing, tables};
 use ptrace_analyzer::present::svg;
 use ptrace_analyzer::present::text::printable;
 use ptrace_analyzer::scaling::Series;
-use ptrace_analyzer::scaling::show::{self, Chart, Drawing, tables};
 
 use crate::action::{Action, Purpose};
 use crate::document::OpenStudy;

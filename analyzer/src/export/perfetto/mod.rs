@@ -13,13 +13,13 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::event::{Encoder, Kind, Number, Word};
 use self::messages::*;
 use super::Job;
-use super::draft::unwritable;
 use super::listing::is_selected;
 use super::regions::{self, Edge};
 use crate::Result;
 use crate::analysis::{Moment, Resolved, Scope, Sink, Wait};
+use crate::files::draft::unwritable;
+use crate::files::output;
 use crate::model::{Call, Counter, Fate, NamedSpan, Nanos, Op, Rank, Run, SpanLane, ThreadId, Usage};
-use crate::present::output;
 use crate::summary::WaitKind;
 
 const BUFFER_BYTES: usize = 256 << 10;

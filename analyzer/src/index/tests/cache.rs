@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::*;
 use crate::Error;
+use crate::diagnose;
 use crate::model::Fate;
 
 /// A folder that stands for a trace, with a user's cache next to it.
@@ -124,7 +125,7 @@ fn the_users_cache_serves_where_the_traces_folder_takes_no_file() {
 fn a_full_disk_costs_the_timeline_but_not_the_summary() {
     let (trace, full) = (busy_trace(2, 50, 1), fs::File::options().write(true).open("/dev/full").unwrap());
     let fresh = store::analyze_into(full, Path::new("index"), 0, &trace, &|_| {}).unwrap();
-    assert_eq!(fresh.summary, analysis::summarize(&trace).unwrap());
+    assert_eq!(fresh.summary, diagnose::summarize(&trace).unwrap());
     assert!(
         matches!(fresh.timeline, Err(Error::BadInput { problem, .. }) if problem.contains("No space left"))
     );

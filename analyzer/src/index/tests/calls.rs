@@ -1,4 +1,5 @@
 use super::*;
+use crate::analysis::Moment;
 use crate::model::{
     CallKind, CallStream, NamedSpan, Op, SpanId, SpanKind, SpanLane, SpanName, ThreadId, Usage,
 };
@@ -12,8 +13,7 @@ fn every_call_comes_back_with_its_times_arguments_and_partners() {
     assert_eq!(calls.iter().map(|call| call.timing).collect::<Vec<_>>(), plain.timings(2));
 
     let batches = || plain.batches.iter().filter(|resolved| resolved.rank == Rank(2));
-    let entry =
-        |moment: analysis::Moment| Entry { rank: moment.rank, thread: moment.thread, time: moment.time };
+    let entry = |moment: Moment| Entry { rank: moment.rank, thread: moment.thread, time: moment.time };
     let waits = batches()
         .flat_map(|b| &b.waits)
         .map(|wait| Awaited { kind: wait.kind, entry: wait.until.map(entry) });

@@ -20,8 +20,8 @@ use rustc_hash::FxHashMap;
 use self::file::{Speed, Switch};
 use crate::analysis::{self, Progress, Selection};
 use crate::model::{Run, Trace};
-use crate::present::text::shortened;
 use crate::summary::LinkReport;
+use crate::wording::text::shortened;
 use crate::{Error, Result};
 
 const LARGEST_FILE_BYTES: u64 = 16 << 20;

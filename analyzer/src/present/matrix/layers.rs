@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Matrix, Traffic, place};
 use crate::model::{Rank, Run};
-use crate::network::show;
+use crate::present::network;
 use crate::present::palette::{self, Color};
 use crate::summary::{Implied, Medium, Receivers, Transport};
 
@@ -44,7 +44,7 @@ impl Wiring {
     pub(super) fn tip(&self) -> String {
         let others = if self.is_mixed { ", among others" } else { "" };
         let idle = if self.used { "" } else { "; never used" };
-        format!("UCX: {} ({}){others}{idle}", show::names(&self.names), show::medium(self.medium))
+        format!("UCX: {} ({}){others}{idle}", network::names(&self.names), network::medium(self.medium))
     }
 }
 

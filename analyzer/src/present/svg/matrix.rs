@@ -1,8 +1,8 @@
 //! The communication matrix as a heat map.
 
 use super::{Anchor, Area, Canvas};
-use crate::network::show;
 use crate::present::matrix::{Matrix, Metric, Wiring};
+use crate::present::network;
 use crate::present::palette::{self, heat_opacity};
 
 pub fn matrix(matrix: &Matrix, metric: Metric, width: f64) -> String {
@@ -42,7 +42,7 @@ pub fn matrix(matrix: &Matrix, metric: Metric, width: f64) -> String {
         for (index, medium) in (0u8..).zip(Wiring::LEGEND) {
             let y = area.bottom() + 10.0 + 16.0 * f64::from(index);
             canvas.rect(Area { x: area.x, y, width: 10.0, height: 10.0 }, Wiring::color_of(medium), 1.0, "");
-            canvas.label([area.x + 16.0, y + 5.0], Anchor::Start, show::medium(medium));
+            canvas.label([area.x + 16.0, y + 5.0], Anchor::Start, network::medium(medium));
         }
         return canvas.finish(area.bottom() + 60.0, "The transport from each sender to each receiver");
     }

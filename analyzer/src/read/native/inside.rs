@@ -13,7 +13,7 @@ use super::code::Places;
 use super::rank::RankRecord;
 use crate::Result;
 use crate::model::{Caller, Frame, Nanos, Resources, Sample, Samples, SpanKind, SpanLane, ThreadId};
-use crate::present::text;
+use crate::wording::text;
 
 /// What is kept of a rank's notes while the trace is open. Samples are read again when they are wanted.
 #[derive(Default)]

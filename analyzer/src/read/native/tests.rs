@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::analysis::summarize;
+use crate::diagnose::summarize;
 use crate::summary::Summary;
 use crate::{Result, read};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::archive::Archive;
 use super::survey::Survey;
-use crate::present::units::counted;
+use crate::wording::units::counted;
 
 /// `is_aligned` is None where the archive has one clock already.
 pub fn of(archive: &Archive, surveys: &[Survey], is_aligned: Option<bool>) -> Vec<String> {

@@ -40,7 +40,7 @@ use super::imported::Names;
 use crate::model::{
     CallStream, Counter, Fate, NamedSpan, Nanos, Rank, RankInfo, Run, SiteId, SpanId, SpanLane, Trace, Usage,
 };
-use crate::present::units::counted;
+use crate::wording::units::counted;
 use crate::{Error, Result};
 
 pub struct Otf2Trace {

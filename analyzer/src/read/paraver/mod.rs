@@ -27,7 +27,7 @@ use crate::model::{
     CallStream, Communicator, Counter, Fate, Host, HostId, NamedSpan, Nanos, Rank, RankInfo, Run, SpanLane,
     ThreadId, Trace, Usage,
 };
-use crate::present::units::counted;
+use crate::wording::units::counted;
 use crate::{Error, Result};
 
 /// The header lists every task, and is the longest line by far.

@@ -7,8 +7,8 @@ use flate2::write::GzEncoder;
 use tempfile::TempDir;
 
 use super::*;
-use crate::analysis::summarize;
 use crate::analysis::tests::generate::Random;
+use crate::diagnose::summarize;
 use crate::summary::{Summary, WaitKind};
 
 const LABELS: &str = "STATES\n1    Running\n2    Not created\n\n\

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::traces;
 use crate::analysis::Progress;
-use crate::present::units::counted;
 use crate::scaling::measurements::{Measurement, Measurements, group_by};
 use crate::scaling::study::{Record, Study};
 use crate::scaling::{Options, Warning, WarningKind, table};
+use crate::wording::units::counted;
 use crate::{Error, Result};
 
 const WALL_TIMED: &str =

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::analysis::Progress;
-use crate::present::text::{shell_line, shortened};
-use crate::present::units::counted;
 use crate::scaling::measurements::{Measurement, Measurements, group_by};
 use crate::scaling::profile::Profile;
 use crate::scaling::{Setting, Warning, WarningKind};
+use crate::wording::text::{shell_line, shortened};
+use crate::wording::units::counted;
 use crate::{Error, Result, index, read};
 
 pub const TIMED: &str = "Times run from the first rank's exit from MPI_Init to the last rank's entry into \

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use ptrace_analyzer::present::text::{printable, shell_path};
-use ptrace_analyzer::present::{html, units};
+use ptrace_analyzer::present::{html, scaling as show, units};
+use ptrace_analyzer::scaling::Options;
 use ptrace_analyzer::scaling::study::{Job, Plan, Record, Variable};
-use ptrace_analyzer::scaling::{Options, show};
 
 use self::folder::StudyFolder;
 use self::runner::Runner;

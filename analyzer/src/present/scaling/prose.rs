@@ -1,8 +1,7 @@
 //! The sentences that terminal, report and viewer share.
 
 use crate::present::units::{number, percent};
-use crate::scaling::measurements::group_by;
-use crate::scaling::{Isoefficiency, Scaling, Series, WarningKind};
+use crate::scaling::{Isoefficiency, Scaling, Series, WarningKind, group_by};
 
 pub fn kind(scaling: &Scaling) -> &'static str {
     if scaling.series.iter().all(|series| series.points.len() == 1 && !series.transfers.is_empty()) {

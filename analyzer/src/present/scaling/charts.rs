@@ -8,7 +8,8 @@ use crate::present::palette::{self, Color};
 use crate::present::svg::{self, Axis, Bar, Format, Mark, Plot, StackedBars};
 use crate::present::text::{capitalized, printable};
 use crate::present::{output, units};
-use crate::scaling::{CurvePoint, Loss, Point, Prediction, Range, Scaling, Series, digits};
+use crate::scaling::{CurvePoint, Loss, Point, Prediction, Range, Scaling, Series};
+use crate::wording::digits;
 use crate::{Error, Result};
 
 /// Half of a page, or about one column of a paper at 8 points.

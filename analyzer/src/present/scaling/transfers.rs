@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Chart, Drawing};
-use crate::network::show::{bandwidth, names};
+use crate::present::network::{bandwidth, names};
 use crate::present::svg::{self, Axis, Format, Mark, Plot};
 use crate::present::table::{Cell, Table};
 use crate::present::text::{printable, shortened};

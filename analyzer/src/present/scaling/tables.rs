@@ -1,7 +1,8 @@
 //! The results as tables. Each function takes the series to list, and has a `series` column for them.
 
 use crate::present::table::{Cell, Table, TableBuilder};
-use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit, digits};
+use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit};
+use crate::wording::digits;
 
 /// Every table with every column, for CSV.
 pub fn all(scaling: &Scaling) -> Vec<Table> {

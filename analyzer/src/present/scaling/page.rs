@@ -9,7 +9,8 @@ use crate::Result;
 use crate::present::html::{self, HtmlTable};
 use crate::present::table::Table;
 use crate::present::{palette, svg, units};
-use crate::scaling::{Factors, Scaling, Series, digits};
+use crate::scaling::{Factors, Scaling, Series};
+use crate::wording::digits;
 
 /// Further series appear only in the comparison, which keeps the page's size bounded.
 const MOST_SERIES: usize = 12;

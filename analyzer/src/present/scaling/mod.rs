@@ -1,4 +1,4 @@
-//! Presents a [`Scaling`](super::Scaling): as terminal text, tables, charts and an HTML report.
+//! Presents a [`Scaling`](crate::scaling::Scaling): as terminal text, tables, charts and an HTML report.
 
 mod charts;
 mod page;
