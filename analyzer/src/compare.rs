@@ -115,6 +115,13 @@ struct Entry<'a> {
     calls: u64,
 }
 
+impl<'a> Entry<'a> {
+    /// Within one file, a longer label has a later line.
+    fn line_order(&self) -> (Option<usize>, Option<&'a str>) {
+        (self.site.map(str::len), self.site)
+    }
+}
+
 /// Start-up and shutdown lie outside the elapsed time, and vary much from run to run.
 fn is_inside_window(role: Role) -> bool {
     !matches!(role, Role::Init | Role::Finalize)
@@ -168,8 +175,7 @@ fn paired(before: Vec<Entry>, after: Vec<Entry>) -> Vec<Row> {
     }
     let mut rows = Vec::new();
     for mut sides in groups.into_values() {
-        // Within one file, a longer label has a later line.
-        sides.iter_mut().for_each(|side| side.sort_by_key(|entry| (entry.site.map(str::len), entry.site)));
+        sides.iter_mut().for_each(|side| side.sort_by_key(Entry::line_order));
         let [before, after] = sides;
         if before.len() == after.len() {
             rows.extend(
@@ -177,13 +183,14 @@ fn paired(before: Vec<Entry>, after: Vec<Entry>) -> Vec<Row> {
             );
             continue;
         }
-        let mut gone = before;
+        let mut before = before.into_iter().peekable();
         for entry in after {
-            let same =
-                gone.iter().position(|old| old.site == entry.site).map(|index| gone.swap_remove(index));
-            rows.extend(row(same, Some(entry)));
+            while let Some(gone) = before.next_if(|old| old.line_order() < entry.line_order()) {
+                rows.extend(row(Some(gone), None));
+            }
+            rows.extend(row(before.next_if(|old| old.site == entry.site), Some(entry)));
         }
-        rows.extend(gone.into_iter().filter_map(|entry| row(Some(entry), None)));
+        rows.extend(before.filter_map(|gone| row(Some(gone), None)));
     }
     rows.sort_by(|a, b| b.time.change_s.abs().total_cmp(&a.time.change_s.abs()));
     rows

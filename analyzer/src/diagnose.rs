@@ -25,14 +25,15 @@ pub fn analyze(
     let (mut summary, predictions) =
         analysis::measure(trace, selection, &early, &mut riders, &whole.part(0.0, FIRST_PASS))?;
 
-    let Riders { implied, probe, .. } = riders;
+    let Riders { mut implied, probe, .. } = riders;
+    let bytes_from_roots = implied.bytes_from_roots();
     let implied = implied.finish(|rank| scope.selected[rank.index()]);
     (summary.transports, summary.network) =
         network::summarize(run, |from, to| scope.has_pair(from, to), implied);
     inside::add_to(&mut summary, trace, probe)?;
 
     let known_gains: Vec<_> = early.into_iter().zip(predictions.iter().map(|early| early.gain_s)).collect();
-    findings::add_to(&mut summary, run, &known_gains, |scenarios| {
+    findings::add_to(&mut summary, run, &known_gains, &bytes_from_roots, |scenarios| {
         analysis::predict(trace, selection, scenarios, &whole.part(FIRST_PASS, 1.0))
     })?;
     progress.advance(1.0);

@@ -1,7 +1,7 @@
 //! What the analysis hands on while it runs: calls with their waits and partners.
 
 use crate::Result;
-use crate::model::{Batch, Nanos, Rank, SiteId, ThreadId};
+use crate::model::{Batch, Call, Nanos, Rank, SiteId, ThreadId};
 use crate::summary::WaitKind;
 
 /// Gets every call of every rank, up to the end of the selection at least.
@@ -34,6 +34,20 @@ pub struct Resolved {
     pub waits: Vec<Wait>,
     /// The messages whose receives these calls completed, in the order of the calls.
     pub arrivals: Vec<Arrival>,
+}
+
+impl Resolved {
+    /// Each call with its wait, and the messages whose receives it completed.
+    #[inline]
+    pub fn each_call(&self) -> impl Iterator<Item = (&Call, Option<&Wait>, &[Arrival])> {
+        let (mut waits, mut arrivals) = (self.waits.iter().peekable(), self.arrivals.as_slice());
+        (0..).zip(&self.batch.calls).map(move |(index, call)| {
+            let own;
+            (own, arrivals) =
+                arrivals.split_at(arrivals.iter().take_while(|each| each.call == index).count());
+            (call, waits.next_if(|wait| wait.call == index), own)
+        })
+    }
 }
 
 /// The entry into a call.

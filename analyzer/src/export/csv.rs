@@ -7,7 +7,8 @@ use std::path::Path;
 use super::Job;
 use super::listing::{self, Column, Content, NULL, Rows};
 use crate::Result;
-use crate::files::draft::{Draft, unwritable};
+use crate::files::draft::Draft;
+use crate::files::unwritable;
 use crate::wording::text;
 
 const FILES: [&str; 2] = ["calls.csv", "messages.csv"];

@@ -4,7 +4,7 @@ use super::Job;
 use crate::Result;
 use crate::analysis::{Resolved, Scope, Sink, Wait};
 use crate::model::{Call, CallKind, Nanos, Op, Run, SiteId};
-use crate::summary::WaitKind;
+use crate::summary::{WaitKind, json_name};
 
 /// Stands for no value.
 pub const NULL: i64 = i64::MIN;
@@ -60,10 +60,6 @@ pub fn columns(run: &Run) -> [Vec<Column>; 2] {
         column("receive_site", sites()),
     ];
     [calls.into(), messages.into()]
-}
-
-fn json_name(kind: WaitKind) -> String {
-    serde_json::json!(kind).as_str().unwrap_or_default().into()
 }
 
 pub fn list<R: Rows>(job: &Job, tables: &mut [R; 2]) -> Result<()> {
@@ -123,9 +119,7 @@ impl<R: Rows> Lister<'_, R> {
 impl<R: Rows> Sink for Lister<'_, R> {
     fn calls(&mut self, resolved: &Resolved) -> Result<()> {
         let (scope, calls) = (self.scope, &resolved.batch.calls);
-        let mut waits = resolved.waits.iter().peekable();
-        for (index, call) in (0..).zip(calls).take_while(|_| scope.selected[resolved.rank.index()]) {
-            let wait = waits.next_if(|wait| wait.call == index);
+        for (call, wait, _) in resolved.each_call().take_while(|_| scope.selected[resolved.rank.index()]) {
             if is_selected(call, scope) {
                 self.add_call(resolved, call, wait)?;
             }

@@ -9,6 +9,7 @@ mod otf2;
 mod parquet;
 mod perfetto;
 mod regions;
+mod spool;
 #[cfg(test)]
 mod tests;
 

@@ -4,6 +4,7 @@
 //! Parquet's dictionary encoding, so the pages are laid out here: the library's own column writers would
 //! hash every text again.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +24,8 @@ use rayon::prelude::*;
 use super::Job;
 use super::listing::{self, Column, Content, NAMES, NULL, Rows};
 use crate::Result;
-use crate::files::draft::{Draft, unwritable};
+use crate::files::draft::Draft;
+use crate::files::unwritable;
 
 const GROUP_ROWS: usize = 100_000;
 /// A part is then some hundred megabytes at most, which suits Spark's tasks and a notebook's memory.
@@ -122,8 +124,23 @@ fn append<const N: usize>(values: &[i64], page: &mut Vec<u8>) {
     );
 }
 
+/// The texts that a row group uses, and its values as places among those. Each group has a dictionary of
+/// its own, and a run can have far more sites than one group sees.
+fn dictionary<'a>(texts: &'a [String], values: &[i64]) -> (Vec<&'a str>, Vec<i64>) {
+    let (mut used, mut places) = (Vec::new(), vec![None; texts.len()]);
+    let place = |&value: &i64| {
+        let place = places[value as usize].get_or_insert_with(|| {
+            used.push(texts[value as usize].as_str());
+            used.len() as u32 - 1
+        });
+        i64::from(*place)
+    };
+    let values = values.iter().map(place).collect();
+    (used, values)
+}
+
 /// Which rows have a value, if the column is optional, and then those values.
-fn data_page(column: &Column, all: &[i64], present: &[i64]) -> Vec<u8> {
+fn data_page(column: &Column, all: &[i64], present: &[i64], texts: &[&str]) -> Vec<u8> {
     let mut page = Vec::new();
     if column.is_optional {
         let mut levels = Vec::new();
@@ -136,7 +153,7 @@ fn data_page(column: &Column, all: &[i64], present: &[i64]) -> Vec<u8> {
     match &column.content {
         Content::Small => append::<4>(present, &mut page),
         Content::Large => append::<8>(present, &mut page),
-        Content::Text(texts) => {
+        Content::Text(_) => {
             let width = if texts.len() <= 1 << 8 {
                 1
             } else if texts.len() <= 1 << 16 {
@@ -166,6 +183,14 @@ fn chunk(
     let filtered: Option<Vec<i64>> =
         column.is_optional.then(|| all.iter().copied().filter(|&value| value != NULL).collect());
     let present = filtered.as_deref().unwrap_or(all);
+    let (texts, present) = match &column.content {
+        Content::Text(texts) if texts.len() > 1 << 8 => {
+            let (used, places) = dictionary(texts, present);
+            (used, Cow::from(places))
+        }
+        Content::Text(texts) => (texts.iter().map(String::as_str).collect(), present.into()),
+        _ => (Vec::new(), present.into()),
+    };
     let (mut bytes, mut plain_bytes) = (TrackedWrite::new(Vec::new()), 0);
     let mut write_page = |plain: Vec<u8>, page: &dyn Fn(Bytes) -> Page| -> ParquetResult<i64> {
         let packed = snap::raw::Encoder::new()
@@ -194,7 +219,7 @@ fn chunk(
         Content::Large => {
             (metadata.set_statistics(Statistics::int64(least, greatest, None, nulls, false)), Encoding::PLAIN)
         }
-        Content::Text(texts) => {
+        Content::Text(_) => {
             let plain = texts
                 .iter()
                 .flat_map(|text| (text.len() as u32).to_le_bytes().into_iter().chain(text.bytes()));
@@ -208,7 +233,7 @@ fn chunk(
             (metadata.set_dictionary_page_offset(Some(at)), Encoding::RLE_DICTIONARY)
         }
     };
-    let at = write_page(data_page(column, all, present), &|buf| Page::DataPage {
+    let at = write_page(data_page(column, all, &present, &texts), &|buf| Page::DataPage {
         buf,
         num_values: all.len() as u32,
         encoding,

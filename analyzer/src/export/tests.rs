@@ -178,6 +178,23 @@ fn csv_lists_the_calls_and_messages_of_a_window() {
 }
 
 #[test]
+fn parquet_names_the_right_one_of_many_sites() {
+    use ::parquet::file::reader::SerializedFileReader;
+    use ::parquet::record::RowAccessor;
+
+    let site = |step: usize| format!("a.c:{step}");
+    let trace = TraceBuilder::with_ranks(1)
+        .rank(0, |r| r.repeat(700, |step, r| r.compute(ms(1)).at(&site(step)).barrier()))
+        .build();
+    let selection = Selection { from_s: Some(0.4005), to_s: Some(0.6905), ranks: None };
+    let folder = exported(&trace, Format::Parquet, &selection);
+    let rows = SerializedFileReader::try_from(&*folder.path().join("calls/part-00000.parquet")).unwrap();
+    let sites: Vec<String> =
+        rows.into_iter().map(|row| row.unwrap().get_string(5).unwrap().clone()).collect();
+    assert_eq!(sites, Vec::from_iter((400..690).map(site)));
+}
+
+#[test]
 fn nothing_is_overwritten() {
     let (trace, all) = (ping_pong(1), Selection::default());
     for format in [Format::Csv, Format::Parquet, Format::Otf2] {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::{ensure_no_file, unwritable};
 use crate::{Error, Result};
 
 pub struct Draft<'a> {
@@ -16,12 +17,7 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// For an export that adds `names` to `folder`, none of which may be there already.
     pub fn new(folder: &'a Path, names: &'a [&'a str]) -> Result<Self> {
-        if folder.exists() && !folder.is_dir() {
-            return Err(Error::bad_input(
-                folder,
-                "is a file, but the export is a folder; choose another name",
-            ));
-        }
+        ensure_no_file(folder)?;
         if let Some(taken) =
             names.iter().map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok())
         {
@@ -40,9 +36,4 @@ impl<'a> Draft<'a> {
         let publish = |name: &&str| fs::rename(self.path(name), self.folder.join(name));
         self.names.iter().try_for_each(publish).map_err(unwritable(self.folder))
     }
-}
-
-/// For `map_err`: names what the user asked for, not the draft.
-pub fn unwritable<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> Error + '_ {
-    move |cause| Error::bad_input(path, format!("cannot be written: {cause}"))
 }

@@ -1,5 +1,6 @@
 //! What the detectors know of a run, and the phrases that they share.
 
+use super::sizes::Sizes;
 use crate::analysis::Scenario;
 use crate::model::{Rank, Role, Run, SiteId};
 use crate::summary::{Finding, FindingKind, Instance, RankSummary, SiteSummary, Summary, WaitKind};
@@ -17,14 +18,20 @@ pub struct Facts<'a> {
     pub ranks: Vec<&'a RankSummary>,
     /// The least gain that is worth a finding.
     pub least_gain_s: f64,
+    pub sizes: Sizes<'a>,
     known_gains: &'a [(Scenario, f64)],
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(run: &'a Run, summary: &'a Summary, known_gains: &'a [(Scenario, f64)]) -> Self {
+    pub fn new(
+        run: &'a Run,
+        summary: &'a Summary,
+        known_gains: &'a [(Scenario, f64)],
+        sizes: Sizes<'a>,
+    ) -> Self {
         let ranks = summary.ranks.iter().filter(|rank| rank.compute_s.is_some()).collect();
         let least_gain_s = (LEAST_GAIN_SHARE * summary.elapsed_s).max(LEAST_GAIN_S);
-        Self { run, summary, ranks, least_gain_s, known_gains }
+        Self { run, summary, ranks, least_gain_s, sizes, known_gains }
     }
 
     /// The gain of a scenario that the first pass has replayed.

@@ -1,5 +1,7 @@
 //! A master that cannot keep up: one rank answers all the others, is never idle, and keeps them waiting.
 
+use std::collections::BTreeSet;
+
 use super::facts::{ids, own_time};
 use super::{Candidate, Facts, work};
 use crate::analysis::{Change, Scenario};
@@ -35,8 +37,8 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
             && site.spread.ranks == 1
             && site.spread.max_rank == rank
     });
-    let own_work: Vec<_> =
-        work::substantial(facts).filter(|(site, _)| ids(&own_calls).contains(site)).collect();
+    let own_sites: BTreeSet<_> = own_calls.iter().map(|site| site.site_id).collect();
+    let own_work: Vec<_> = work::substantial(facts).filter(|(site, _)| own_sites.contains(site)).collect();
     let working_s: f64 = own_work.iter().map(|(_, stretch)| stretch.time_s).sum();
     let messaging_s: f64 = own_calls.iter().map(|site| own_time(site)).sum();
     if working_s + messaging_s < (parts.compute_s + parts.communication_s) / 2.0 {

@@ -14,6 +14,7 @@ mod imbalance;
 mod io;
 mod master;
 mod receivers;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -23,7 +24,10 @@ mod transport;
 mod verdict;
 mod work;
 
+use rustc_hash::FxHashMap;
+
 use self::facts::Facts;
+use self::sizes::Sizes;
 pub use self::tiny::remedies as early_remedies;
 use crate::Result;
 use crate::analysis::Scenario;
@@ -54,14 +58,16 @@ impl Candidate {
     }
 }
 
-/// Fills in `summary.findings`. `known_gains` are those of the [`early_remedies`].
+/// Fills in `summary.findings`. `known_gains` are those of the [`early_remedies`], and `bytes_from_roots`
+/// is what one receiver gets from each site's broadcasts or scatters.
 pub fn add_to(
     summary: &mut Summary,
     run: &Run,
     known_gains: &[(Scenario, f64)],
+    bytes_from_roots: &FxHashMap<SiteId, u64>,
     replay: impl FnOnce(&[Scenario]) -> Result<Vec<Prediction>>,
 ) -> Result<()> {
-    let facts = Facts::new(run, summary, known_gains);
+    let facts = Facts::new(run, summary, known_gains, Sizes::new(run, bytes_from_roots));
     let (findings, caveat) = (verdict::judge(&facts, candidates(&facts), replay)?, facts.caveat());
     summary.findings = findings;
     summary.trust.caveats.extend(caveat);

@@ -247,6 +247,24 @@ fn collectives_are_tiny_or_transfer_bound_by_their_size() {
 }
 
 #[test]
+fn a_broadcast_is_as_large_as_what_each_rank_gets() {
+    // The root's payload over all ranks' calls would be 512 bytes.
+    for others_line in ["share.c:4", "share.c:6"] {
+        let trace = TraceBuilder::with_ranks(16)
+            .network(us(1), 1e7)
+            .each_rank(|rank, r| {
+                let line = if rank == 0 { "share.c:4" } else { others_line };
+                r.bytes(if rank == 0 { 8192 } else { 0 })
+                    .repeat(100, |_, r| r.taking(ms(1)).at(line).bcast(0))
+            })
+            .build();
+        let found = findings(&trace);
+        assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.kind)), [TransferBound], "{found:#?}");
+        assert!(found[0].evidence.contains("moves 8 KiB a call"), "{found:#?}");
+    }
+}
+
+#[test]
 fn slow_io_gets_advice_that_fits() {
     let writing = |writers: u32, bytes| {
         let write = |r: Script| r.bytes(bytes).repeat(10, |_, r| r.at("save.c:7").write_file(ms(40)));

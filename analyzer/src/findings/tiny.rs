@@ -34,10 +34,6 @@ pub fn carries_data(role: Role, function: &str) -> bool {
     role == Role::Collective && !function.ends_with("arrier")
 }
 
-pub fn is_tiny(site: &SiteSummary) -> bool {
-    site.payload_bytes <= SiteSummary::TINY_BYTES * site.calls
-}
-
 /// The time that tiny messages add to the run.
 pub fn message_cost_s(facts: &Facts) -> f64 {
     facts.known_gain(&combine_messages()).unwrap_or(0.0) / (1.0 - COMBINED)
@@ -75,13 +71,15 @@ fn messages(facts: &Facts) -> Option<Candidate> {
 fn collectives(facts: &Facts) -> Option<Candidate> {
     let all = facts.sites(|site| carries_data(site.role, &site.function));
     let mut tiny = all.clone();
-    tiny.retain(|site| is_tiny(site) && site.calls >= LEAST_PER_RANK * u64::from(site.spread.ranks));
+    tiny.retain(|site| {
+        facts.sizes.at(site).is_tiny() && site.calls >= LEAST_PER_RANK * u64::from(site.spread.ranks)
+    });
     let worst = tiny.first().filter(|_| critical_time(&tiny) >= facts.least_gain_s)?;
     let evidence = format!(
         "Each rank calls {} {} times, with {} on average; a call takes {}, waiting aside.{}",
         facts.place(worst.site_id),
         count(worst.calls / u64::from(worst.spread.ranks.max(1))),
-        bytes(worst.payload_bytes / worst.calls.max(1)),
+        facts.sizes.at(worst),
         time(own_time(worst) / worst.calls as f64),
         tiny.get(1).map_or(String::new(), |next| {
             format!(" The gain includes {}{}.", facts.place(next.site_id), and_others(tiny.len() - 1))

@@ -62,13 +62,14 @@ fn is_mostly_between_hosts(facts: &Facts) -> bool {
 
 fn collectives(facts: &Facts) -> Option<Candidate> {
     let large = facts.sites(|site| {
-        (tiny::carries_data(site.role, &site.function) || site.role == Role::OneSided) && !tiny::is_tiny(site)
+        (tiny::carries_data(site.role, &site.function) || site.role == Role::OneSided)
+            && facts.sizes.at(site).is_large()
     });
     let worst = large.first().filter(|_| critical_time(&large) * HALVED >= facts.least_gain_s)?;
     let evidence = format!(
         "{} moves {} a call and rank. Waiting aside, it{} put {} on the critical path.",
         facts.place(worst.site_id),
-        bytes(worst.payload_bytes / worst.calls.max(1)),
+        facts.sizes.at(worst),
         and_others(large.len()),
         time(critical_time(&large)),
     );

@@ -6,6 +6,8 @@ use crate::summary::Stretch;
 
 /// Shorter stretches are the gaps within a burst of calls, which the tracer's own cost blurs.
 const LEAST_MEAN_LENGTH_S: f64 = 1e-6;
+/// Each is held against all others. One rank has at most 400 that are long enough to be noticed.
+const MOST_STRETCHES: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -58,6 +60,7 @@ pub fn uneven<'a>(facts: &Facts<'a>) -> Vec<Work<'a>> {
     let mut left: Vec<_> =
         substantial(facts).filter(|(_, stretch)| stretch.spread.max_s >= noticeable_s).collect();
     left.sort_by(|a, b| b.1.spread.max_s.total_cmp(&a.1.spread.max_s));
+    left.truncate(MOST_STRETCHES);
     let mut pieces = Vec::new();
     while !left.is_empty() {
         let first = left.remove(0);

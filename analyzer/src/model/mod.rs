@@ -7,6 +7,7 @@
 mod call;
 mod fabric;
 mod ids;
+mod positions;
 mod run;
 mod sample;
 mod span;
@@ -14,6 +15,7 @@ mod span;
 pub use call::*;
 pub use fabric::*;
 pub use ids::*;
+pub use positions::Positions;
 pub use ptrace_format::shape::{Collective, Role, SendMode};
 pub use run::*;
 pub use sample::*;

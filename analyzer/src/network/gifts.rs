@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{CommId, Op, Rank, Role, Run, SiteId};
+use crate::model::{CommId, Op, Positions, Rank, Role, Run, SiteId};
 use crate::summary::Receivers;
 
 /// One rank's part in a collective, or the sum of many alike.
@@ -76,6 +76,7 @@ pub struct Gifts<'a> {
     pub groups: Vec<&'a [Rank]>,
     /// By where a group lies in memory, which duplicates of a communicator share.
     group_numbers: FxHashMap<(usize, usize), u32>,
+    positions: Positions,
     /// For each process topology, the ranks that receive from each rank.
     destinations: FxHashMap<CommId, FxHashMap<Rank, Vec<Rank>>>,
 }
@@ -93,6 +94,7 @@ impl<'a> Gifts<'a> {
             patterns,
             groups: Vec::new(),
             group_numbers: Default::default(),
+            positions: Default::default(),
             destinations: Default::default(),
         }
     }
@@ -111,10 +113,7 @@ impl<'a> Gifts<'a> {
     ) -> Option<()> {
         let (comm, pattern) = (self.run.communicator(part.comm), self.pattern(part.site));
         let members = &comm.members[..];
-        let position = || match members.get(part.rank.index()) == Some(&part.rank) {
-            true => Some(part.rank.index()),
-            false => members.iter().position(|&member| member == part.rank),
-        };
+        let mut position = || Some(self.positions.of(comm, part.rank)? as usize);
         match pattern.reach {
             Reach::Listed => return None,
             Reach::Root => give(Receivers::Rank(part.root?), bytes),

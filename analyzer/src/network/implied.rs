@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::gifts::{Contribution, Gifts, shares};
-use crate::model::{Batch, CallKind, Nanos, Op, Rank, Run};
+use crate::model::{Batch, CallKind, Nanos, Op, Rank, Run, SiteId};
 use crate::summary::{Flow, Implied, Receivers};
 
 /// Payload that would need more entries is counted as unattributed.
@@ -32,12 +32,14 @@ pub struct Tally<'a> {
     latest: Option<(Contribution, Sum)>,
     flows: FxHashMap<(Rank, Receivers), Sum>,
     unattributed: Sum,
+    /// The roots' calls, with the bytes for one receiver.
+    from_root: FxHashMap<SiteId, Sum>,
 }
 
 impl<'a> Tally<'a> {
     pub fn new(run: &'a Run) -> Self {
-        let (pending, latest, flows, unattributed) = Default::default();
-        Self { gifts: Gifts::new(run), pending, latest, flows, unattributed }
+        let (pending, latest, flows, unattributed, from_root) = Default::default();
+        Self { gifts: Gifts::new(run), pending, latest, flows, unattributed, from_root }
     }
 
     /// Takes the calls whose entry `counts`.
@@ -88,6 +90,9 @@ impl<'a> Tally<'a> {
             if self.gifts.deal(part, sum.bytes, |to, bytes| gifts.push((to, bytes))).is_none() {
                 self.unattributed.add(sum.calls, sum.bytes);
             }
+            if let (Some(_), &[(Receivers::Group(_), bytes)]) = (part.root, &gifts[..]) {
+                self.from_root.entry(part.site).or_default().add(sum.calls, bytes);
+            }
             gifts.drain(..).for_each(|(to, bytes)| self.flow(part.rank, to, sum.calls, bytes));
         }
     }
@@ -99,6 +104,13 @@ impl<'a> Tally<'a> {
         let has_room = self.flows.len() < MOST_FLOWS || self.flows.contains_key(&(from, to));
         if has_room { self.flows.entry((from, to)).or_default() } else { &mut self.unattributed }
             .add(calls, bytes);
+    }
+
+    /// For each site at which a root broadcasts or scatters, the mean bytes that one receiver gets.
+    pub fn bytes_from_roots(&mut self) -> FxHashMap<SiteId, u64> {
+        self.set_latest_aside();
+        self.deal_out();
+        self.from_root.iter().map(|(&site, sum)| (site, sum.bytes / sum.calls)).collect()
     }
 
     /// Keeps what a selected rank gives or gets, as the pairs of messages do.

@@ -34,11 +34,12 @@ pub fn time_split(summary: &Summary, most: usize) -> StackedBars {
             .iter()
             .rev()
             .max_by(|a, b| a.compute_s.unwrap_or(-1.0).total_cmp(&b.compute_s.unwrap_or(-1.0)))?;
-        let host = busiest
-            .host
-            .as_ref()
-            .map_or(": missing".into(), |host| format!(" on {}", text::shortened(host, 60)));
-        let mut heading = format!("Rank {}{}", busiest.rank, text::printable(&host));
+        let place = match (&busiest.host, busiest.parts()) {
+            (_, None) => ": missing".into(),
+            (Some(host), _) => format!(" on {}", text::printable(&text::shortened(host, 60))),
+            (None, _) => String::new(),
+        };
+        let mut heading = format!("Rank {}{place}", busiest.rank);
         if group.len() > 1 {
             heading += &format!(", the busiest of {}", text::ranks(group.iter().map(|row| row.rank)));
         }

@@ -4,26 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::table::{Audience, Cell, Column, Table};
 use super::{output, text};
-use crate::{Error, Result};
+use crate::Result;
 
 /// Writes `NAME.csv` for each table into `folder` and returns the files. An earlier export is replaced; if
 /// any of the names is taken by something else, nothing is written.
 pub fn export(tables: &[Table], folder: &Path) -> Result<Vec<PathBuf>> {
-    if folder.exists() && !folder.is_dir() {
-        return Err(Error::bad_input(
-            folder,
-            "is a file, but the export is a folder of tables; choose another name",
-        ));
-    }
-    let paths: Vec<_> = tables.iter().map(|table| folder.join(format!("{}.csv", table.name))).collect();
-    for (table, path) in tables.iter().zip(&paths) {
-        output::ensure_replaceable(path, format!("{}\n", header(table).join(",")).as_bytes())?;
-    }
-    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    for (table, path) in tables.iter().zip(&paths) {
-        output::replace(path, |file| Ok(write(table, file)?))?;
-    }
-    Ok(paths)
+    let describe = |table: &Table| (format!("{}.csv", table.name), format!("{}\n", header(table).join(",")));
+    output::replace_all(folder, tables, describe, |table, file| Ok(write(table, file)?))
 }
 
 pub fn write(table: &Table, to: impl std::io::Write) -> csv::Result<()> {

@@ -1,10 +1,13 @@
 //! Sentences and tables on transports, implied traffic and links, for terminal, CSV, report and viewer.
 
+use std::collections::BTreeSet;
+
+use crate::model::Rank;
 use crate::present::table::{Cell, Table};
 use crate::present::terminal::{Screen, Tone};
 use crate::present::text::{self, shell_word, shortened};
 use crate::present::units::{self, counted};
-use crate::summary::{Choice, Exchange, LinkReport, Medium, Network, Receivers, Summary};
+use crate::summary::{Choice, Exchange, LinkReport, Medium, Network, Receivers, Summary, json_name};
 
 pub const LANES_CAPTION: &str = "UCX gives each endpoint a few lanes. Whether one was used follows from its roles \
     and the sizes sent: am starts every message, and rma_bw carries long ones.";
@@ -137,6 +140,7 @@ pub fn tables(summary: &Summary) -> impl Iterator<Item = Table> {
         transports(summary),
         lanes(summary, usize::MAX),
         implied(summary),
+        implied_groups(summary),
         links(summary),
         exchanges(summary),
     ]
@@ -168,9 +172,7 @@ fn transports(summary: &Summary) -> Table {
         .column("from", "From", |row| id(row.from.0))
         .column("to", "To", |row| id(row.to.0))
         .column("names", "Lanes", |row| Cell::text(row.names.join(" ")))
-        .column("medium", "Medium", |row| {
-            Cell::text(medium(row.medium).replace(" a ", " ").replace(' ', "_"))
-        })
+        .column("medium", "Medium", |row| Cell::Text(json_name(row.medium)))
         .column("used", "Used", |row| Cell::Flag(row.used))
         .build()
 }
@@ -199,13 +201,21 @@ pub fn lanes(summary: &Summary, most: usize) -> Table {
         .build()
 }
 
+fn ascending(group: &[Rank]) -> BTreeSet<u32> {
+    group.iter().map(|rank| rank.0).collect()
+}
+
+/// Listed once each: in every row of [`implied`], a scattered group would take the square of its size.
+fn implied_groups(summary: &Summary) -> Table {
+    Table::of("implied_groups", (0..).zip(&summary.network.implied.groups))
+        .column("group", "Group", |row| id(row.0))
+        .column("ranks", "Ranks", |row| Cell::Text(text::all_ranges(ascending(row.1))))
+        .build()
+}
+
 fn implied(summary: &Summary) -> Table {
     let implied = &summary.network.implied;
-    let groups: Vec<String> = implied
-        .groups
-        .iter()
-        .map(|group| text::ranges(group.iter().map(|rank| rank.0).collect::<std::collections::BTreeSet<_>>()))
-        .collect();
+    let groups: Vec<String> = implied.groups.iter().map(|group| text::ranges(ascending(group))).collect();
     Table::of("implied", &implied.flows)
         .column("from", "From", |row| id(row.from.0))
         .column("to", "To", |row| match row.to {
@@ -214,6 +224,10 @@ fn implied(summary: &Summary) -> Table {
         })
         .column("calls", "Calls", |row| Cell::Count(row.calls))
         .column("bytes", "Bytes for each", |row| Cell::Bytes(row.bytes))
+        .column("to.group", "Group", |row| match row.to {
+            Receivers::Rank(_) => Cell::Blank,
+            Receivers::Group(group) => id(group),
+        })
         .build()
 }
 

@@ -211,10 +211,11 @@ fn bar(parts: &Parts, elapsed_s: f64, width: usize) -> String {
 
 fn costliest(screen: &mut Screen, summary: &Summary, budget: Budget) {
     // Start-up lies outside the elapsed time, and would head the list of every short run.
-    let sites = tables::sites_where(summary, |site| !matches!(site.role, Role::Init | Role::Finalize));
+    let sites = summary.sites.iter().filter(|site| !matches!(site.role, Role::Init | Role::Finalize));
+    let sites = tables::site_table(sites.take(budget.sites));
     let tables = [
         tables::causes(summary).select(&["activity", "site", "rank", "time_s"]).top(budget.causes),
-        sites.select(&["site", "function", "calls", "time_s", "wait_s", "payload_bytes"]).top(budget.sites),
+        sites.select(&["site", "function", "calls", "time_s", "wait_s", "payload_bytes"]),
         inside::tables::hotspots(summary)
             .select(&["function", "where", "time_s", "share"])
             .top(budget.sites.clamp(2, 20)),

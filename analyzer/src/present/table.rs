@@ -74,11 +74,13 @@ impl Cell {
 
     /// Numbers by value and text by letter; what is unknown comes before both.
     pub fn order(&self, other: &Self) -> Ordering {
-        let words = |cell: &Self| match cell {
-            Self::Text(text) => Some(text.clone()),
-            Self::Flag(flag) => Some(flag.to_string()),
-            _ => None,
-        };
+        fn words(cell: &Cell) -> Option<&str> {
+            match cell {
+                Cell::Text(text) => Some(text),
+                Cell::Flag(flag) => Some(if *flag { "yes" } else { "no" }),
+                _ => None,
+            }
+        }
         let value = |cell: &Self| cell.value().unwrap_or(f64::NEG_INFINITY);
         value(self).total_cmp(&value(other)).then_with(|| words(self).cmp(&words(other)))
     }

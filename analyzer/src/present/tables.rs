@@ -3,7 +3,7 @@
 
 use super::table::{Cell, Table, TableBuilder};
 use crate::model::Rank;
-use crate::summary::{Blocked, Instance, Pair, SiteSummary, Spread, Summary, WaitKind};
+use crate::summary::{Blocked, Instance, Pair, SiteSummary, Spread, Summary, WaitKind, json_name};
 
 /// Every table, for export.
 pub fn all(summary: &Summary) -> Vec<Table> {
@@ -200,11 +200,11 @@ fn routine(row: &&SiteSummary) -> Cell {
 }
 
 pub fn sites(summary: &Summary) -> Table {
-    sites_where(summary, |_| true)
+    site_table(&summary.sites)
 }
 
-pub fn sites_where(summary: &Summary, keep: impl Fn(&SiteSummary) -> bool) -> Table {
-    let table = Table::of("sites", summary.sites.iter().filter(|site| keep(site)))
+pub(super) fn site_table<'a>(sites: impl IntoIterator<Item = &'a SiteSummary>) -> Table {
+    let table = Table::of("sites", sites)
         .column("site", "Call site", |row| Cell::text(&row.site))
         .column("function", "Function", |row| Cell::text(&row.function))
         .detail("caller", |row| words(&row.caller))
@@ -273,7 +273,7 @@ fn sizes(summary: &Summary) -> Table {
 /// A wait's kind in the JSON's spelling for scripts, and in words for people.
 fn with_kind<Row>(table: TableBuilder<Row>, kind: impl Fn(&Row) -> WaitKind) -> TableBuilder<Row> {
     table
-        .detail("kind", |row| Cell::Text(kind(row).label().replace([' ', '-'], "_")))
+        .detail("kind", |row| Cell::Text(json_name(kind(row))))
         .column("kind_label", "Kind of wait", |row| Cell::text(kind(row).label()))
         .for_people()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::ending::Ending;
 use super::table::Audience;
 use super::terminal::Style;
-use super::{report, summary, tables};
+use super::{charts, report, summary, tables};
 use crate::builder::{MemoryTrace, TraceBuilder, ms, us};
 use crate::diagnose::summarize;
 use crate::index::Analyzed;
@@ -101,7 +101,9 @@ fn csv_columns_hold_the_values_of_the_json() {
     let summary = summarize(&ring(4, 30)).unwrap();
     let json = serde_json::to_value(&summary).unwrap();
     let whole = [json.clone()].into();
-    for table in tables::all(&summary).iter().filter(|table| table.row_count() > 0) {
+    for table in
+        tables::all(&summary).iter().filter(|table| table.row_count() > 0 && table.name != "implied_groups")
+    {
         let rows =
             [&json[table.name], &json["messages"][table.name], &json["network"][table.name]["flows"], &whole]
                 .into_iter()
@@ -121,6 +123,28 @@ fn csv_columns_hold_the_values_of_the_json() {
             assert_eq!(sorted(found.collect()), sorted(expected.collect()), "{}{pointer}", table.name);
         }
     }
+}
+
+#[test]
+fn csv_lists_every_rank_of_a_scattered_group() {
+    let trace = TraceBuilder::with_ranks(16)
+        .communicator((0..16).step_by(2))
+        .each_rank(|rank, script| if rank % 2 == 0 { script.on(1).allreduce() } else { script })
+        .build();
+    let all = tables::all(&summarize(&trace).unwrap());
+    let first = |name, key| {
+        all.iter().find(|table| table.name == name).unwrap().column(key).unwrap().cells[0].readable()
+    };
+    assert_eq!(first("implied", "to.group"), first("implied_groups", "group"));
+    assert_eq!(first("implied_groups", "ranks"), "0, 2, 4, 6, 8, 10, 12, 14");
+}
+
+#[test]
+fn a_rank_on_an_unknown_host_is_not_called_missing() {
+    let mut summary = summarize(&ring(3, 10).without_rank(1)).unwrap();
+    summary.ranks[0].host = None;
+    let bars = charts::time_split(&summary, 8).bars;
+    assert_eq!([0, 1].map(|rank| bars[rank].tip.lines().next().unwrap()), ["Rank 0", "Rank 1: missing"]);
 }
 
 #[test]

@@ -59,7 +59,8 @@ struct Measured {
 fn size_needed(sized: &[(f64, &Series)], ranks: u32, target: f64) -> SizeNeeded {
     let measured: Vec<Measured> = (sized.iter())
         .filter_map(|&(size, series)| {
-            let efficiency = series.points.iter().find(|point| point.ranks == ranks)?.efficiency;
+            let at = series.points.binary_search_by_key(&ranks, |point| point.ranks).ok()?;
+            let efficiency = series.points[at].efficiency;
             Some(Measured { size, baseline_time_s: series.points[0].time_s, efficiency })
         })
         .collect();

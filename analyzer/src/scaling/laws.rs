@@ -148,11 +148,12 @@ impl<'a> Laws<'a> {
                     GrowthLaw::Sqrt => " √p",
                     GrowthLaw::Linear => " p",
                 };
-                let terms = [(serial, ""), (parallel, "/p"), (model.coefficient(), growth)];
+                // What an exact fit leaves of a term that is absent.
+                let rounding = 1e-9 * (serial + parallel);
+                let terms = [(serial, ""), (parallel, "/p")].into_iter().filter(|term| term.0 > rounding);
                 let terms: Vec<String> = terms
-                    .iter()
-                    .filter(|term| term.0 > 0.0)
-                    .map(|(factor, of)| number(*factor) + of)
+                    .chain([(model.coefficient(), growth)])
+                    .map(|(factor, of)| number(factor) + of)
                     .collect();
                 let unit = if self.baseline.in_seconds { "seconds" } else { "one-rank times" };
                 let fastest = fastest_ranks.map_or(String::new(), |ranks| {

@@ -174,6 +174,14 @@ fn isoefficiency_finds_the_planted_growth() {
 }
 
 #[test]
+fn only_a_chart_with_predictions_speaks_of_them() {
+    let scaling = of_table("ranks,size,time\n1,1,8\n2,1,5\n4,1,3\n1,2,9\n2,2,6\n8,3,2\n");
+    let charts = show::charts(&scaling, &scaling.series);
+    assert!(charts.iter().any(|chart| chart.name == "karp-flatt"));
+    assert!(charts.iter().all(|chart| !chart.caption.contains("predictions")));
+}
+
+#[test]
 fn a_law_that_does_not_fit_shows_no_figure_anywhere() {
     let scaling = of_table("p,t\n1,100\n2,50\n4,45\n8,13\n16,7\n32,30");
     let series = &scaling.series[0];

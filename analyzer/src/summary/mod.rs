@@ -70,6 +70,11 @@ pub struct Summary {
     pub findings: Vec<Finding>,
 }
 
+/// A variant without fields as the JSON spells it, such as `late_sender`.
+pub(crate) fn json_name(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|name| Some(name.as_str()?.into())).unwrap_or_default()
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunFacts {
     pub command: Vec<String>,

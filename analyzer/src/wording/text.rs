@@ -70,7 +70,15 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// Ascending numbers as `0-3, 8, 10-12`; past six ranges, the rest are only counted.
 pub fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
-    const SHOWN: usize = 6;
+    first_ranges(numbers, 6)
+}
+
+/// Like [`ranges`], with none left out.
+pub fn all_ranges(numbers: impl IntoIterator<Item = u32>) -> String {
+    first_ranges(numbers, usize::MAX)
+}
+
+fn first_ranges(numbers: impl IntoIterator<Item = u32>, shown: usize) -> String {
     let mut runs: Vec<(u32, u32)> = Vec::new();
     for number in numbers {
         match runs.last_mut() {
@@ -81,8 +89,8 @@ pub fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
     let word = |&(first, last): &(u32, u32)| {
         if first == last { first.to_string() } else { format!("{first}-{last}") }
     };
-    let text = runs.iter().take(SHOWN).map(word).collect::<Vec<_>>().join(", ");
-    match runs.iter().skip(SHOWN).map(|(first, last)| u64::from(last - first) + 1).sum() {
+    let text = runs.iter().take(shown).map(word).collect::<Vec<_>>().join(", ");
+    match runs.iter().skip(shown).map(|(first, last)| u64::from(last - first) + 1).sum() {
         0 => text,
         rest => format!("{text} and {} more", super::units::count(rest)),
     }

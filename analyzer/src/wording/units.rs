@@ -9,15 +9,17 @@ const SIZE: &[(f64, &str)] =
     &[(1.0, "B"), (KI, "KiB"), (KI * KI, "MiB"), (KI * KI * KI, "GiB"), (KI * KI * KI * KI, "TiB")];
 const RATE: &[(f64, &str)] = &[(1.0, "B/s"), (1e3, "kB/s"), (1e6, "MB/s"), (1e9, "GB/s"), (1e12, "TB/s")];
 const KI: f64 = 1024.0;
+/// Less is the rounding error of a difference.
+const LEAST_TIME_S: f64 = 5e-13;
 
 /// Three significant digits: `1.90 s`, `312 ms`.
 pub fn time(seconds: f64) -> String {
-    if seconds == 0.0 { "0 s".into() } else { scaled(seconds, TIME, significant) }
+    if seconds.abs() < LEAST_TIME_S { "0 s".into() } else { scaled(seconds, TIME, significant) }
 }
 
 /// A change of time, always with its sign: `+1.90 s`.
 pub fn time_change(seconds: f64) -> String {
-    format!("{}{}", if seconds > 0.0 { "+" } else { "" }, time(seconds))
+    format!("{}{}", if seconds >= LEAST_TIME_S { "+" } else { "" }, time(seconds))
 }
 
 /// A moment on an axis whose marks lie `step` apart, with just the digits that tell them apart.
@@ -84,10 +86,16 @@ pub fn ratio(factor: f64) -> String {
     format!("{}x", number(factor))
 }
 
-/// Three significant digits at most, without trailing zeros.
+/// Three significant digits at most, without trailing zeros: `0.25`, `3.1e-10`.
 pub fn number(value: f64) -> String {
-    let text = significant(value);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+    let trimmed = |text: &str| {
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+    };
+    match format!("{value:.2e}").split_once('e') {
+        _ if value == 0.0 => "0".into(),
+        Some((digits, power)) if value.abs() < 1e-6 => format!("{}e{power}", trimmed(digits)),
+        _ => trimmed(&significant(value)),
+    }
 }
 
 /// A moment in seconds since 1970, as `2024-03-09 14:05 UTC`.
@@ -195,6 +203,12 @@ mod tests {
         assert_eq!([0, 999, 1000, 1_234_567].map(count), ["0", "999", "1,000", "1,234,567"]);
         assert_eq!(bandwidth(1.25e10), "12.5 GB/s");
         assert_eq!([0, 1_709_215_500].map(date), ["1970-01-01 00:00 UTC", "2024-02-29 14:05 UTC"]);
+    }
+
+    #[test]
+    fn a_tiny_number_is_not_shown_as_zero() {
+        assert_eq!([3.1e-10, -2e-12, 2.5e-6, -0.0].map(number), ["3.1e-10", "-2e-12", "0.0000025", "0"]);
+        assert_eq!([1e-17, 2e-9].map(time_change), ["0 s", "+2.00 ns"]);
     }
 
     #[test]

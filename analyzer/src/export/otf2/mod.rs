@@ -5,6 +5,7 @@ mod definitions;
 mod file;
 mod operations;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,9 +18,11 @@ use self::file::{ChunkedFile, EVENT_CHUNK_BYTES};
 use self::operations::{CallWriter, Implied, Requests, Tables};
 use super::Job;
 use super::regions::{self, Edge, Edges};
+use super::spool::Spool;
 use crate::Result;
 use crate::analysis::{Resolved, Sink};
-use crate::files::draft::{Draft, unwritable};
+use crate::files::draft::Draft;
+use crate::files::unwritable;
 use crate::model::{Counter, Function, Nanos, Rank, Role, Run, SendMode, SpanLane, ThreadId, Usage};
 use crate::read::imported::Meaning;
 use crate::read::otf2::codes::{COLLECTIVES, event, value};
@@ -34,20 +37,16 @@ pub fn write(job: &Job, folder: &Path) -> Result<()> {
     let (draft, run) = (Draft::new(folder, &NAMES)?, job.trace.run());
     let locations = draft.path(NAMES[0]);
     std::fs::create_dir(&locations).map_err(unwritable(folder))?;
-    let files = Files {
-        run,
-        folder: locations,
-        buffer_bytes: ((32 << 20) / run.ranks.len()).clamp(2 << 10, 256 << 10),
-    };
+    let files = Files { run, folder: locations, lanes: Cell::new(0) };
     let mut contents = Contents {
         end: run.ranks.iter().map(|rank| rank.last_seen).max().unwrap_or_default(),
         ..Contents::default()
     };
-    let mut ranks = Vec::new();
+    let (mut ranks, mut spool) = (Vec::new(), Spool::default());
     for rank in run.rank_ids() {
         let (usage, counters) = (job.trace.usage(rank)?, job.trace.counters(rank)?);
         files.write_metrics(rank, &usage, counters, &mut contents).map_err(unwritable(folder))?;
-        let lanes = regions::edges(job.trace, rank, |_| true)?.into_iter();
+        let lanes = regions::edges(job.trace, rank, |_| true, &mut spool)?.into_iter();
         let lanes = lanes.map(|(lane, edges)| (lane, Lane { edges, ..files.lane(rank, lane) }));
         ranks.push(RankWriter { lanes: lanes.collect(), requests: Requests::default() });
     }
@@ -89,8 +88,8 @@ struct Contents {
 struct Files<'a> {
     run: &'a Run,
     folder: PathBuf,
-    /// All locations are written at once, so their buffers share a budget.
-    buffer_bytes: usize,
+    /// How many have been opened.
+    lanes: Cell<usize>,
 }
 
 struct Lane {
@@ -127,15 +126,15 @@ fn implied(function: &Function) -> Implied {
 }
 
 impl Files<'_> {
+    /// All lanes are written at once, so their buffers shrink as they become more.
     fn events(&self, place: Place) -> ChunkedFile {
-        ChunkedFile::new(
-            self.folder.join(format!("{}.evt", place.id())),
-            EVENT_CHUNK_BYTES,
-            self.buffer_bytes,
-        )
+        let lanes = self.lanes.get().max(self.run.ranks.len()).max(1);
+        let buffer_bytes = ((32 << 20) / lanes).clamp(2 << 10, 256 << 10);
+        ChunkedFile::new(self.folder.join(format!("{}.evt", place.id())), EVENT_CHUNK_BYTES, buffer_bytes)
     }
 
     fn lane(&self, rank: Rank, lane: SpanLane) -> Lane {
+        self.lanes.update(|count| count + 1);
         Lane { file: self.events(Place { rank, lane: Some(lane) }), edges: Edges::default() }
     }
 
@@ -193,7 +192,7 @@ impl Lane {
     /// The regions of the user follow those of the functions.
     #[inline]
     fn write_edges(&mut self, until: Nanos, run: &Run) -> io::Result<()> {
-        while let Some(edge) = self.edges.next(until) {
+        while let Some(edge) = self.edges.next(until)? {
             let (kind, span, time, bytes) = match edge {
                 Edge::Begin(span) => {
                     (event::ENTER, span, span.start, Some(span.bytes).filter(|&bytes| bytes > 0))
@@ -214,9 +213,8 @@ impl Lane {
 impl Writer<'_> {
     fn write(&mut self, resolved: &Resolved) -> io::Result<()> {
         let (rank, run) = (resolved.rank, self.files.run);
-        let (RankWriter { lanes, requests }, mut arrivals) =
-            (&mut self.ranks[rank.index()], resolved.arrivals.as_slice());
-        for (index, call) in (0..).zip(&resolved.batch.calls) {
+        let RankWriter { lanes, requests } = &mut self.ranks[rank.index()];
+        for (call, _, arrivals) in resolved.each_call() {
             let lane = SpanLane::Thread(call.thread);
             let lane = lanes.entry(lane).or_insert_with(|| self.files.lane(rank, lane));
             lane.write_edges(call.enter, run)?;
@@ -227,13 +225,11 @@ impl Writer<'_> {
                 (Attribute::Kind, kind.map(|place| place as u64)),
             ];
             file.event(call.enter, event::ENTER, attributes, [Id(function.0.into())])?;
-            let (own, later) =
-                arrivals.split_at(arrivals.iter().take_while(|each| each.call == index).count());
             let (tables, implied) = (&mut self.tables, self.implied[function.index()]);
-            CallWriter { run, tables, requests, file, rank, call, implied, arrivals: own }
+            CallWriter { run, tables, requests, file, rank, call, implied, arrivals }
                 .write(resolved.batch.ops_of(call))?;
             file.event(call.leave, event::LEAVE, [], [Id(function.0.into())])?;
-            (arrivals, self.contents.end) = (later, self.contents.end.max(call.leave));
+            self.contents.end = self.contents.end.max(call.leave);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::file::ChunkedFile;
 use super::file::Field::{Byte, Id, Number};
 use crate::analysis::Arrival;
-use crate::model::{Call, Collective, CommId, Context, Nanos, Op, Rank, RequestId, Run, SendMode};
+use crate::model::{Call, Collective, CommId, Context, Nanos, Op, Positions, Rank, RequestId, Run, SendMode};
 use crate::read::otf2::codes::{self, COLLECTIVES, UNDEFINED, event};
 use crate::read::otf2::extension::{Attribute as A, COLLECTIVE_KINDS, SEND_MODES, parameter};
 
@@ -29,8 +29,7 @@ pub struct Implied {
 pub struct Tables {
     pub windows: FxHashMap<CommId, u32>,
     pub groups: FxHashMap<Vec<Rank>, u32>,
-    /// Of the communicators whose members are not in the order of their ranks.
-    positions: FxHashMap<CommId, FxHashMap<Rank, u32>>,
+    positions: Positions,
 }
 
 #[derive(Clone, Copy)]
@@ -100,16 +99,7 @@ impl CallWriter<'_> {
     #[inline]
     fn local(&mut self, id: CommId, rank: Rank) -> u32 {
         let comm = self.run.communicator(id);
-        let position = if comm.members.get(rank.index()) == Some(&rank) {
-            rank.0
-        } else {
-            let positions = self
-                .tables
-                .positions
-                .entry(id)
-                .or_insert_with(|| comm.members.iter().copied().zip(0..).collect());
-            positions.get(&rank).copied().unwrap_or(UNDEFINED)
-        };
+        let Some(position) = self.tables.positions.of(comm, rank) else { return UNDEFINED };
         position - comm.second_group.filter(|&split| split <= position).unwrap_or(0)
     }
 

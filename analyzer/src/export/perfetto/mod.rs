@@ -15,10 +15,10 @@ use self::messages::*;
 use super::Job;
 use super::listing::is_selected;
 use super::regions::{self, Edge};
+use super::spool::Spool;
 use crate::Result;
 use crate::analysis::{Moment, Resolved, Scope, Sink, Wait};
-use crate::files::draft::unwritable;
-use crate::files::output;
+use crate::files::{output, unwritable};
 use crate::model::{Call, Counter, Fate, NamedSpan, Nanos, Op, Rank, Run, SpanLane, ThreadId, Usage};
 use crate::summary::WaitKind;
 
@@ -154,13 +154,13 @@ impl Writer<'_> {
     fn add_regions(&mut self, rank: Rank, parent_uuid: u64) -> Result<()> {
         let (trace, scope) = (self.job.trace, &self.job.scope);
         let overlaps = |span: &NamedSpan| scope.count_from <= span.end && span.start < scope.count_to;
-        for (lane, edges) in regions::edges(trace, rank, overlaps)? {
+        for (lane, mut edges) in regions::edges(trace, rank, overlaps, &mut Spool::default())? {
             let name = match lane {
                 SpanLane::Thread(thread) => format!("Regions of thread {thread}"),
                 SpanLane::Queue(queue) => format!("Queue {queue}"),
             };
             let track = self.track(TrackDescriptor { name, parent_uuid, ..Default::default() });
-            for edge in edges.rest() {
+            while let Some(edge) = edges.next(Nanos(i64::MAX)).map_err(unwritable(self.path))? {
                 match edge {
                     Edge::Begin(span) => self.event(Kind::SliceBegin, track, span.start, |event| {
                         event.number(
@@ -264,12 +264,7 @@ fn describe(
 impl Sink for Writer<'_> {
     fn calls(&mut self, resolved: &Resolved) -> Result<()> {
         let (rank, run, scope) = (resolved.rank, self.job.trace.run(), &self.job.scope);
-        let (mut waits, mut arrivals) = (resolved.waits.iter().peekable(), resolved.arrivals.as_slice());
-        for (index, call) in (0..).zip(&resolved.batch.calls).take_while(|_| scope.selected[rank.index()]) {
-            let wait = waits.next_if(|wait| wait.call == index);
-            let (own, later) =
-                arrivals.split_at(arrivals.iter().take_while(|each| each.call == index).count());
-            arrivals = later;
+        for (call, wait, arrivals) in resolved.each_call().take_while(|_| scope.selected[rank.index()]) {
             if !is_selected(call, scope) {
                 continue;
             }
@@ -278,7 +273,7 @@ impl Sink for Writer<'_> {
                 describe(event, resolved, call, wait, run, scope)
             })?;
             // A flow must end after it starts, and a receive may be entered long before its send.
-            let shown = own
+            let shown = arrivals
                 .iter()
                 .filter(|each| scope.counts(each.sent.time) && scope.selected[each.sent.rank.index()]);
             self.event(Kind::SliceEnd, track, call.leave, |event| {

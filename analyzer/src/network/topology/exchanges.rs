@@ -24,6 +24,8 @@ struct Open {
     /// The first start, and the last end with its rank.
     span: Option<(Nanos, (Nanos, Rank))>,
     finished: usize,
+    /// How many of a collective's members have a record; counted when the first finishes.
+    members: Option<usize>,
     /// The collective's site, or the size and site of the longest message.
     longest: (u64, SiteId),
     gifts: Vec<(Receivers, NodeId, u64)>,
@@ -191,11 +193,8 @@ impl<'a> Exchanges<'a> {
             open.cover(call.leave, call.leave, rank);
         }
         let members = &self.run.communicator(id.0.comm).members;
-        let missing = match self.recorded_ranks == self.run.ranks.len() {
-            true => 0,
-            false => members.iter().filter(|member| self.hosts[member.index()].is_none()).count(),
-        };
-        if open.finished + missing == members.len() {
+        let recorded = || members.iter().filter(|member| self.hosts[member.index()].is_some()).count();
+        if open.finished == *open.members.get_or_insert_with(recorded) {
             self.collectives.remove(&id).into_iter().for_each(|open| self.close_collective(open));
         }
     }
@@ -299,9 +298,8 @@ impl<'a> Exchanges<'a> {
 
 impl Sink for Exchanges<'_> {
     fn calls(&mut self, resolved: &Resolved) -> Result<()> {
-        let mut arrivals = resolved.arrivals.iter().peekable();
-        for (index, call) in (0..).zip(&resolved.batch.calls) {
-            while let Some(arrival) = arrivals.next_if(|arrival| arrival.call == index) {
+        for (call, _, arrivals) in resolved.each_call() {
+            for arrival in arrivals {
                 self.receive(resolved.rank, call, arrival);
             }
             self.operate(resolved.rank, call, resolved.batch.ops_of(call));

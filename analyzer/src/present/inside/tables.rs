@@ -4,7 +4,7 @@ use crate::model::SpanKind;
 use crate::present::table::{Cell, Table, TableBuilder};
 use crate::present::tables::{id, with_spread, with_worst, words};
 use crate::present::text;
-use crate::summary::{CpuUse, Summary};
+use crate::summary::{CpuUse, Summary, json_name};
 
 pub const ALL: [fn(&Summary) -> Table; 11] = [
     hotspots,
@@ -95,7 +95,7 @@ pub fn cpu(summary: &Summary) -> Table {
     let rows: Vec<&CpuUse> = summary.inside.cpu.iter().flat_map(|cpu| &cpu.ranks).collect();
     Table::of("cpu", rows)
         .column("rank", "Rank", |row| row.rank.map(id))
-        .column("binding", "Cores", |row| Cell::Text(text::ranges(row.binding.iter().copied())))
+        .column("binding", "Cores", |row| Cell::Text(text::all_ranges(row.binding.iter().copied())))
         .help("The logical cores that its threads could run on")
         .column("threads", "Threads", |row| row.threads.map(Cell::Count))
         .help("The most at once, those of the MPI library included")
@@ -124,24 +124,10 @@ pub fn cpu(summary: &Summary) -> Table {
         .build()
 }
 
-fn kind_name(kind: SpanKind) -> &'static str {
-    match kind {
-        SpanKind::Region => "region",
-        SpanKind::Parallel => "parallel",
-        SpanKind::Work => "work",
-        SpanKind::Barrier => "barrier",
-        SpanKind::Task => "task",
-        SpanKind::TbbRegion => "tbb_region",
-        SpanKind::Kernel => "kernel",
-        SpanKind::Copy => "copy",
-        SpanKind::DeviceWait => "device_wait",
-    }
-}
-
 pub fn spans(summary: &Summary) -> Table {
     let table = Table::of("spans", &summary.inside.spans)
         .column("name", "Span", |row| Cell::text(&row.name))
-        .column("kind", "Kind", |row| Cell::text(kind_name(row.kind)))
+        .column("kind", "Kind", |row| Cell::text(json_name(row.kind)))
         .column("count", "Count", |row| Cell::Count(row.count))
         .column("time_s", "Time", |row| Cell::Time(row.time_s))
         .bars()

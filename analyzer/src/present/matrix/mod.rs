@@ -124,7 +124,7 @@ impl Matrix {
             if let Some((row, column)) = place(&senders, pair.from).zip(place(&receivers, pair.to)) {
                 let cell = &mut cells[row * receivers.len() + column];
                 cell.count += pair.count;
-                cell.bytes += pair.bytes;
+                cell.bytes = cell.bytes.saturating_add(pair.bytes);
                 cell.wait_s += pair.wait_s;
             }
         }

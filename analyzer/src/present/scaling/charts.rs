@@ -71,24 +71,21 @@ pub fn save_charts(scaling: &Scaling, folder: &Path) -> Result<Vec<PathBuf>> {
         .enumerate()
         .map(|(index, series)| (file_prefix(scaling, index), slice::from_ref(series)));
     let compared = (scaling.series.len() > 1).then(|| (String::new(), &scaling.series[..]));
-    let mut files = Vec::new();
-    for (prefix, series) in compared.into_iter().chain(own) {
-        for chart in charts(scaling, series) {
-            let path = folder.join(format!("{prefix}{}.svg", chart.name));
-            output::ensure_replaceable(&path, svg::STANDALONE_SIGNATURE.as_bytes())?;
-            files.push((path, chart));
-        }
-    }
+    let named = |(prefix, series): (String, &[Series])| {
+        charts(scaling, series).into_iter().map(move |chart| (format!("{prefix}{}.svg", chart.name), chart))
+    };
+    let files: Vec<(String, Chart)> = compared.into_iter().chain(own).flat_map(named).collect();
     if files.is_empty() {
         return Err(Error::BadRequest(
             "there is nothing to chart: a series needs at least two counts".into(),
         ));
     }
-    std::fs::create_dir_all(folder).map_err(Error::io(folder))?;
-    for (path, chart) in &files {
-        output::replace(path, |file| file.write_all(svg::standalone(&chart.svg()).as_bytes()))?;
-    }
-    Ok(files.into_iter().map(|(path, _)| path).collect())
+    output::replace_all(
+        folder,
+        &files,
+        |(name, _)| (name.clone(), svg::STANDALONE_SIGNATURE.into()),
+        |(_, chart), file| file.write_all(svg::standalone(&chart.svg()).as_bytes()),
+    )
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,11 +107,12 @@ impl Figure {
             points: one.points.iter().filter_map(|point| self.measured(scaling, one, point)).collect(),
         });
         let mut measured: Vec<_> = measured.filter(|line| !line.points.is_empty()).collect();
-        let last = measured.iter().flat_map(|line| &line.points).map(|point| point.x).reduce(f64::max)?;
+        measured.first()?;
         let predicted = match series {
             [only] if self == Self::Speedup || self == Self::Time => self.predicted(scaling, only),
             _ => None,
         };
+        let caption = self.caption(scaling, series, predicted.is_some());
         let counts = series.iter().flat_map(|series| &series.points).map(|point| point.ranks);
         let ahead = predicted.iter().flat_map(|line| &line.points).map(|point| point.x as u32);
         let x = count_axis(scaling, counts.chain(ahead).collect());
@@ -146,7 +144,6 @@ impl Figure {
             Self::Fraction => Axis::linear(title, format, values.chain([0.01])),
             _ => Axis::linear(title, format, values),
         };
-        let caption = self.caption(scaling, series, last < x.max);
         Some(Chart { name, title, caption, drawing: Drawing::Plot(Plot { x, y, series: lines }) })
     }
 

@@ -80,6 +80,7 @@ pub fn isoefficiency(scaling: &Scaling, found: &Isoefficiency) -> String {
     let with = if found.label.is_empty() { String::new() } else { format!(" with {}", found.label) };
     match found.exponent {
         Some(power) => {
+            let power = (power * 1000.0).round() / 1000.0;
             format!("To keep {target} efficiency{with}, {name} must grow about as p^{}.", number(power))
         }
         None => format!("The {name} that keeps {target} efficiency{with}."),

@@ -1,7 +1,8 @@
 //! The results as tables. Each function takes the series to list, and has a `series` column for them.
 
 use crate::present::table::{Cell, Table, TableBuilder};
-use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis, Unit};
+use crate::present::text::capitalized;
+use crate::scaling::{Growth, Isoefficiency, Law, Point, Range, Scaling, Series, SizeBasis};
 use crate::wording::digits;
 
 /// Every table with every column, for CSV.
@@ -37,12 +38,8 @@ pub fn compact(mut table: Table) -> Table {
     table.without_empty_columns()
 }
 
-fn count_title(scaling: &Scaling) -> &'static str {
-    match scaling.unit {
-        Unit::Ranks => "Ranks",
-        Unit::Threads => "Threads",
-        Unit::Cores => "Cores",
-    }
+fn count_title(scaling: &Scaling) -> String {
+    capitalized(scaling.unit.plural())
 }
 
 /// A row for each item of each series.

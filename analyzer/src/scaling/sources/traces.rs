@@ -98,16 +98,19 @@ pub fn read(paths: &[PathBuf], progress: &dyn Progress) -> Result<Measurements> 
 
 /// The command with `{ranks}` for the launcher's count.
 fn without_count(command: &[String], ranks: u32) -> String {
-    const OPTIONS: [&str; 6] = ["-n", "-np", "--n", "--np", "--ntasks", "-c"];
+    // Open MPI takes `-c` for the ranks too, but Slurm for each rank's cores.
+    const OPTIONS: [&[&str]; 2] = [&["-n", "-np", "--n", "--np", "--ntasks"], &["-c"]];
     let count = ranks.to_string();
-    let is_option = |word: &str| OPTIONS.contains(&word.trim_end_matches('='));
     let mut words = command.to_vec();
-    let gives_count = |&index: &usize| match words[index].strip_suffix(&count) {
-        Some("") => index > 0 && is_option(&words[index - 1]),
-        Some(option) => is_option(option),
-        None => false,
+    let place = |options: &[&str]| {
+        let is_option = |word: &str| options.contains(&word.trim_end_matches('='));
+        (0..command.len()).find(|&index| match command[index].strip_suffix(&count) {
+            Some("") => index > 0 && is_option(&command[index - 1]),
+            Some(option) => is_option(option),
+            None => false,
+        })
     };
-    if let Some(index) = (0..words.len()).find(gives_count) {
+    if let Some(index) = OPTIONS.into_iter().find_map(place) {
         words[index] = words[index].replace(&count, "{ranks}");
     }
     command_text(&words)
@@ -120,4 +123,15 @@ pub fn command_text(words: &[String]) -> String {
         if !bare.contains(',') && shell_line(&[&bare]) == bare { word.clone() } else { shell_line(&[word]) }
     };
     words.iter().map(typed).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_cores_of_a_rank_are_not_taken_for_the_count() {
+        let general =
+            |line: &str| super::without_count(&Vec::from_iter(line.split(' ').map(String::from)), 4);
+        assert_eq!(general("srun -c 4 -n 4 app 4"), "srun -c 4 -n {ranks} app 4");
+        assert_eq!(general("mpirun -c 4 app"), "mpirun -c {ranks} app");
+    }
 }
