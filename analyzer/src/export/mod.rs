@@ -1,7 +1,8 @@
 //! Writes a run's calls and messages in other tools' formats.
 //!
 //! Each writer is a [`Sink`] of the analysis, so it sees waits and both ends of a message, and holds
-//! only buffers. The summary's tables as CSV are in [`crate::present`].
+//! only buffers; `spool` sorts the spans on disk. The summary's tables as CSV are in
+//! [`crate::present`].
 
 mod csv;
 mod listing;

@@ -13,7 +13,7 @@ pub fn four_parts(parts: &Parts) -> [f64; 4] {
 }
 
 /// A bar of the four parts, whose tip gives each one's time and share of `elapsed_s`.
-pub fn parts_bar(label: String, heading: &str, values: [f64; 4], elapsed_s: f64) -> Bar {
+fn parts_bar(label: String, heading: &str, values: [f64; 4], elapsed_s: f64) -> Bar {
     let lines = PARTS.iter().zip(values).filter(|(_, seconds)| *seconds > 0.0);
     let lines = lines.map(|((name, _), seconds)| {
         format!("\n{name}: {} ({})", time(seconds), percent(seconds / elapsed_s))
@@ -21,7 +21,7 @@ pub fn parts_bar(label: String, heading: &str, values: [f64; 4], elapsed_s: f64)
     Bar { label, values: values.into(), tip: format!("{heading}{}", lines.collect::<String>()) }
 }
 
-pub fn parts_chart(bars: Vec<Bar>) -> StackedBars {
+fn parts_chart(bars: Vec<Bar>) -> StackedBars {
     let parts = PARTS.map(|(name, color)| (name.into(), color)).into();
     StackedBars { title: "Time".into(), format: Format::Time, parts, bars }
 }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const SIGNATURE: &str = "<!doctype html>\n<!-- ptrace-run report -->";
 
 /// With these limits on a table's rows and a cell's text, a page's size has a bound.
-pub const MAX_ROWS: usize = 256;
+pub(crate) const MAX_ROWS: usize = 256;
 const MAX_TEXT: usize = 160;
 
 /// Fails if `path` holds something other than an earlier report. Worth asking before a long analysis.
@@ -31,7 +31,7 @@ pub fn render(template: &impl Template) -> Result<String> {
 }
 
 /// The palette as CSS variables of one theme.
-pub fn color_variables(dark: bool) -> String {
+pub(crate) fn color_variables(dark: bool) -> String {
     palette::all().map(|color| format!("--{}:{};", color.name, palette::hex(color.rgb(dark)))).collect()
 }
 

@@ -1,7 +1,9 @@
 //! Shows results to people: as terminal text, CSV and HTML with SVG charts.
 //!
-//! Nothing here measures anything. The viewer uses the same [`units`], [`palette`] and [`table`]s, so a
-//! number reads alike wherever it appears.
+//! Nothing here measures anything. [`table`], [`svg`], [`terminal`], [`csv`] and [`html`] are the media.
+//! [`story`], [`tables`], [`charts`], [`matrix`], [`inside`] and [`network`] say what a run
+//! shows in them, and [`summary`] and [`report`] put that on a page; [`scaling`] does both for a study. The
+//! viewer draws the same pieces, so a number reads alike wherever it appears.
 
 pub mod charts;
 pub mod comparison;

@@ -11,7 +11,7 @@ use crate::summary::{Choice, Exchange, LinkReport, Medium, Network, Receivers, S
 
 pub const LANES_CAPTION: &str = "UCX gives each endpoint a few lanes. Whether one was used follows from its roles \
     and the sizes sent: am starts every message, and rma_bw carries long ones.";
-pub const EXCHANGES_CAPTION: &str = "An exchange is one collective, or the messages between two collectives of all \
+pub(crate) const EXCHANGES_CAPTION: &str = "An exchange is one collective, or the messages between two collectives of all \
     ranks; its time includes any compute in between. No algorithm can beat the bound that its busiest link sets.";
 
 pub fn medium(medium: Medium) -> &'static str {
@@ -73,7 +73,7 @@ pub fn choices_in_words(network: &Network) -> Option<String> {
 }
 
 /// The bottleneck, and what is not known.
-pub fn bottleneck(report: &LinkReport) -> String {
+pub(crate) fn bottleneck(report: &LinkReport) -> String {
     let mut sentence = match report.links.first() {
         None => "No data crosses a link: all that was sent stayed within a host.".into(),
         Some(link) => {
@@ -95,7 +95,7 @@ pub fn bottleneck(report: &LinkReport) -> String {
 }
 
 /// The terminal's lines on transports, with every lane if `in_full`.
-pub fn print_transports(screen: &mut Screen, summary: &Summary, in_full: bool) {
+pub(crate) fn print_transports(screen: &mut Screen, summary: &Summary, in_full: bool) {
     let network = &summary.network;
     let is_detour = |choice: &Choice| choice.used_pairs > 0 && choice.medium == Medium::NetworkWithinHost;
     let tone = if network.choices.iter().any(is_detour) { Tone::Warning } else { Tone::Muted };
@@ -109,7 +109,7 @@ pub fn print_transports(screen: &mut Screen, summary: &Summary, in_full: bool) {
     }
 }
 
-pub fn print_links(screen: &mut Screen, summary: &Summary, most_rows: usize) {
+pub(crate) fn print_links(screen: &mut Screen, summary: &Summary, most_rows: usize) {
     let Some(report) = &summary.network.topology else { return };
     screen.gap();
     screen.paragraph("", Tone::Strong, &bottleneck(report));
@@ -156,7 +156,7 @@ pub fn bandwidth(bytes_per_s: f64) -> Cell {
     Cell::Written(bytes_per_s, units::bandwidth(bytes_per_s))
 }
 
-pub fn choices(summary: &Summary) -> Table {
+pub(crate) fn choices(summary: &Summary) -> Table {
     Table::of("transport_choices", &summary.network.choices)
         .column("names", "Lanes", |row| Cell::text(names(&row.names)))
         .column("medium", "Medium", |row| Cell::text(medium(row.medium)))

@@ -30,14 +30,14 @@ impl Color {
     }
 }
 
-pub fn hex([red, green, blue]: Rgb) -> String {
+pub(crate) fn hex([red, green, blue]: Rgb) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
 pub const COMPUTE: Color = Color::new("compute", 0x4a90c9, 0x3f83bd);
 pub const COMMUNICATION: Color = Color::new("communication", 0xf2c744, 0xf0cd5a);
 pub const SYNCHRONIZATION: Color = Color::new("synchronization", 0xcf4a0c, 0xe0601f);
-pub const IO: Color = Color::new("io", 0x5b3a8c, 0xd9c2f5);
+pub(crate) const IO: Color = Color::new("io", 0x5b3a8c, 0xd9c2f5);
 
 /// The parts of a rank's time, in the order in which they are stacked.
 pub const PARTS: [(&str, Color); 4] = [
@@ -90,7 +90,7 @@ pub fn heat_opacity(share_of_largest: f64) -> f64 {
 }
 
 /// How an efficiency from 0 to 1 is judged. The POP Centre of Excellence draws its line at 80%.
-pub fn grade(efficiency: f64) -> Color {
+pub(crate) fn grade(efficiency: f64) -> Color {
     match efficiency {
         0.8.. => GOOD,
         0.6.. => WARNING,

@@ -61,7 +61,7 @@ pub fn span(from_s: f64, to_s: f64) -> String {
 }
 
 /// The share of the elapsed time that `seconds` is.
-pub fn share_of_elapsed(summary: &Summary, seconds: f64) -> String {
+fn share_of_elapsed(summary: &Summary, seconds: f64) -> String {
     percent(seconds / summary.elapsed_s)
 }
 
@@ -156,7 +156,7 @@ pub const PROFILE_CAPTION: &str = "Time is summed over the ranks; least, mean an
 pub const EFFICIENCY_CAPTION: &str =
     "Each figure is the product of those indented under it. Above 80% is good.";
 
-pub fn efficiency_tree(summary: &Summary) -> [Factor; 5] {
+pub(crate) fn efficiency_tree(summary: &Summary) -> [Factor; 5] {
     let efficiency = &summary.efficiency;
     [
         ("Parallel efficiency", 0, efficiency.parallel, "The share of the time in which the ranks compute"),

@@ -98,7 +98,7 @@ fn cpu_split(cpu: &Cpu) -> String {
 }
 
 /// The CPU summary in one line.
-pub fn cpu_line(summary: &Summary) -> Option<String> {
+pub(crate) fn cpu_line(summary: &Summary) -> Option<String> {
     let cpu = summary.inside.cpu.as_ref()?;
     Some(format!("CPU time {}; peak memory {}.", cpu_split(cpu), bytes(cpu.total.peak_memory_bytes)))
 }
@@ -137,7 +137,7 @@ pub fn cpu_facts(summary: &Summary) -> Vec<Fact> {
 }
 
 /// The threads' efficiency and its three factors; None for a run without OpenMP.
-pub fn thread_factors(summary: &Summary) -> Option<[Factor; 4]> {
+pub(crate) fn thread_factors(summary: &Summary) -> Option<[Factor; 4]> {
     let threading = summary.inside.threading.as_ref()?;
     let factors = [
         (

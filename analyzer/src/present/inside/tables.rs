@@ -56,14 +56,14 @@ pub fn hotspots(summary: &Summary) -> Table {
         .build()
 }
 
-pub fn hot_lines(summary: &Summary) -> Table {
+pub(crate) fn hot_lines(summary: &Summary) -> Table {
     let table = Table::of("hot_lines", &summary.inside.hot_lines)
         .column("line", "Line", |row| Cell::text(&row.line))
         .column("function", "Function", |row| Cell::text(&row.function));
     with_time(table, |row| (row.time_s, row.share), "Of all sampled compute time").build()
 }
 
-pub fn rank_hotspots(summary: &Summary) -> Table {
+pub(crate) fn rank_hotspots(summary: &Summary) -> Table {
     let table = Table::of("rank_hotspots", &summary.inside.rank_hotspots)
         .column("rank", "Rank", |row| id(row.rank))
         .column("function", "Function", |row| Cell::text(&row.function));
@@ -148,7 +148,7 @@ fn with_losses<Row>(table: TableBuilder<Row>, losses: impl Fn(&Row) -> (f64, f64
         .help("The time in which even the busiest thread does not work")
 }
 
-pub fn rank_threads(summary: &Summary) -> Table {
+pub(crate) fn rank_threads(summary: &Summary) -> Table {
     let table =
         Table::of("threading_ranks", summary.inside.threading.iter().flat_map(|threading| &threading.ranks))
             .column("rank", "Rank", |row| id(row.rank))
@@ -159,7 +159,7 @@ pub fn rank_threads(summary: &Summary) -> Table {
     with_losses(table, |row| (row.imbalance_s, row.synchronization_s)).build()
 }
 
-pub fn parallel_regions(summary: &Summary) -> Table {
+pub(crate) fn parallel_regions(summary: &Summary) -> Table {
     let table = Table::of(
         "threading_regions",
         summary.inside.threading.iter().flat_map(|threading| &threading.regions),
