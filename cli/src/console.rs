@@ -1,10 +1,13 @@
 //! Writes to the terminal, or to whatever stands in for it.
 
 use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use console::Term;
 use ptrace_analyzer::present::terminal::Style;
+use ptrace_analyzer::present::text::shell_path;
+use ptrace_analyzer::present::units;
 
 /// Lines longer than this are hard to read, however wide the terminal.
 const WIDEST: usize = 110;
@@ -42,6 +45,11 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 /// A line on stderr. If that is closed, there is nobody left to tell.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", text.trim_end_matches('\n'));
+}
+
+/// Says that `files`, each of them a `noun`, are now in `folder`.
+pub fn note_written(files: &[PathBuf], noun: &str, folder: &Path) {
+    note(&format!("Wrote {} into {}", units::counted(files.len() as u64, noun), shell_path(folder)));
 }
 
 /// A reader that has had enough, as `head` does, is no error.

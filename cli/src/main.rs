@@ -3,13 +3,12 @@
 mod commands;
 mod console;
 mod launch;
+mod options;
 mod progress;
-mod selection;
-mod topology;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use ptrace_analyzer::present::text::printable;
 
 const EXAMPLES: &str = "\
@@ -34,6 +33,9 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     trace: commands::trace::Args,
+    /// Print the man page, or a shell's completions
+    #[arg(long, value_name = "WHAT", exclusive = true)]
+    generate: Option<commands::generate::What>,
 }
 
 #[derive(Subcommand)]
@@ -63,6 +65,9 @@ fn run() -> anyhow::Result<ExitCode> {
         return Err(launch::agent::become_rank(words));
     }
     let cli = Cli::parse();
+    if let Some(what) = cli.generate {
+        return commands::generate::run(what, Cli::command());
+    }
     let Some(command) = cli.command else { return commands::trace::run(&cli.trace) };
     match command {
         Command::Summary(args) => commands::summary::run(&args),

@@ -8,7 +8,7 @@ use ptrace_analyzer::compare::Comparison;
 use ptrace_analyzer::present::{comparison, units};
 
 use crate::console;
-use crate::selection::SelectionArgs;
+use crate::options::SelectionArgs;
 
 /// Say what got faster or slower between two runs
 #[derive(clap::Args)]

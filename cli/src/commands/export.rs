@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ptrace_analyzer::present::text::shell_path;
-use ptrace_analyzer::present::{csv, scaling as show, tables, units};
+use ptrace_analyzer::present::{csv, scaling as show, tables};
 use ptrace_analyzer::scaling;
 use ptrace_analyzer::{export, read};
 
-use crate::selection::SelectionArgs;
-use crate::topology::TopologyArgs;
+use crate::options::{SelectionArgs, TopologyArgs};
 use crate::{console, progress};
 
 /// Write a run as CSV, Parquet, Perfetto or OTF2
@@ -96,10 +95,6 @@ fn write_results(args: &Args) -> anyhow::Result<()> {
             anyhow::bail!("--format svg needs a scaling study; `report` draws a trace's charts")
         }
     };
-    console::note(&format!(
-        "Wrote {} to {}",
-        units::counted(files.len() as u64, noun),
-        shell_path(&args.output)
-    ));
+    console::note_written(&files, noun, &args.output);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod export;
+pub mod generate;
 pub mod predict;
 pub mod report;
 pub mod scaling;

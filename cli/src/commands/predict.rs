@@ -11,7 +11,7 @@ use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::{prediction, story, units};
 use ptrace_analyzer::read;
 
-use crate::selection::SelectionArgs;
+use crate::options::SelectionArgs;
 use crate::{console, progress};
 
 /// Predict the elapsed time with another network, balanced load or faster code
@@ -134,7 +134,7 @@ fn sites_named(run: &Run, name: &str) -> Result<Vec<SiteId>, String> {
     labels.sort_unstable();
     labels.dedup();
     match labels[..] {
-        [] => Err(format!("the run makes no MPI call at {name:?}")),
+        [] => Err(format!("the run makes no MPI call at {name:?}; a site is the call that ends the compute")),
         [label] => Ok((0..)
             .map(SiteId)
             .zip(&run.sites)

@@ -7,8 +7,7 @@ use ptrace_analyzer::index::Analyzed;
 use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::{self, html, report};
 
-use crate::selection::SelectionArgs;
-use crate::topology::TopologyArgs;
+use crate::options::{SelectionArgs, TopologyArgs};
 use crate::{console, progress};
 
 /// Write a self-contained HTML report

@@ -7,7 +7,7 @@ use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::{csv, html, scaling as show, units};
 use ptrace_analyzer::scaling::{self, Decimal, MOST_RANKS, Options, Scaling, TableOptions};
 
-use crate::selection::SelectionArgs;
+use crate::options::SelectionArgs;
 use crate::{console, progress};
 
 const EXAMPLES: &str = "\
@@ -140,18 +140,11 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         html::save(&show::html(&scaling)?, file)?;
         console::note(&format!("Wrote {}", shell_path(file)));
     }
-    let wrote = |files: Vec<PathBuf>, noun, folder: &PathBuf| {
-        console::note(&format!(
-            "Wrote {} into {}",
-            units::counted(files.len() as u64, noun),
-            shell_path(folder)
-        ));
-    };
     if let Some(folder) = &args.csv {
-        wrote(csv::export(&show::tables::all(&scaling), folder)?, "table", folder);
+        console::note_written(&csv::export(&show::tables::all(&scaling), folder)?, "table", folder);
     }
     if let Some(folder) = &args.svg {
-        wrote(show::save_charts(&scaling, folder)?, "chart", folder);
+        console::note_written(&show::save_charts(&scaling, folder)?, "chart", folder);
     }
     Ok(ExitCode::SUCCESS)
 }

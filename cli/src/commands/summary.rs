@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use ptrace_analyzer::present::summary::render;
 
 use crate::console;
-use crate::selection::SelectionArgs;
-use crate::topology::TopologyArgs;
+use crate::options::{SelectionArgs, TopologyArgs};
 
 /// Say where a run's time went and what to fix
 #[derive(clap::Args)]

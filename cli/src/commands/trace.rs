@@ -1,7 +1,6 @@
 //! `ptrace-run COMMAND...`: records a run, and says where its time went.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
@@ -64,10 +63,7 @@ fn record(args: &Args, rank: Option<u32>) -> anyhow::Result<ExitCode> {
             }
             return Ok(supervise::end_like(status));
         }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            ("command not found. Check its name and PATH, or see `ptrace-run --help`".into(), 127)
-        }
-        Err(error) => (format!("it cannot be run: {error}"), 126),
+        Err(error) => untraced::cannot_start(Path::new(program), &error),
     };
     if rank.unwrap_or(0) == 0 {
         launch::remove_from_trace(&folder.path);

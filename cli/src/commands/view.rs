@@ -1,6 +1,7 @@
 //! `ptrace-run view`: starts the viewer, which is a program of its own so that this one needs no GUI library.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -20,6 +21,9 @@ pub struct Args {
     /// A later run to compare it with
     #[arg(value_name = "AFTER")]
     after: Option<PathBuf>,
+    /// For the viewer, such as: -- --view timeline --screenshot FILE.png. `ptrace-view --help` lists them
+    #[arg(last = true, value_name = "VIEWER_OPTION")]
+    options: Vec<OsString>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
@@ -38,7 +42,8 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     }
     let sibling =
         env::current_exe().ok().map(|own| own.with_file_name(VIEWER)).filter(|viewer| viewer.is_file());
-    let error = Command::new(sibling.unwrap_or(VIEWER.into())).arg("--").args(paths).exec();
+    let error =
+        Command::new(sibling.unwrap_or(VIEWER.into())).args(&args.options).arg("--").args(paths).exec();
     if error.kind() == ErrorKind::NotFound {
         bail!("{VIEWER} is neither beside ptrace-run nor on PATH. Install it, or write a report: {report}");
     }

@@ -20,9 +20,9 @@ const IN_TRACE: &str = ".tracer";
 pub fn install(trace: &Path) -> anyhow::Result<PathBuf> {
     let cache =
         env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-    let temporary = env::temp_dir().join(format!("ptrace-run-{}", geteuid().as_raw()));
-    let places =
-        cache.map(|cache| cache.join("ptrace-run")).into_iter().chain([trace.join(IN_TRACE), temporary]);
+    let shared = cache.map(|cache| cache.join("ptrace-run")).into_iter().chain([trace.join(IN_TRACE)]);
+    let own = format!("ptrace-run-{}", geteuid().as_raw());
+    let places = shared.chain([env::temp_dir(), "/tmp".into()].map(|temporary| temporary.join(&own)));
     places.filter(|place| is_plain(place)).find_map(|place| install_in(&place).ok()).ok_or_else(|| {
         anyhow!(
             "there is no place for the tracer's library. Set XDG_CACHE_HOME to a folder that you can write and \

@@ -2,11 +2,27 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::ExitStatus;
 
 use object::{Object, ObjectSymbol, ReadCache};
 use ptrace_analyzer::present::text::shell_path;
+
+/// The problem, and the exit status that a shell gives for it.
+pub fn cannot_start(program: &Path, error: &io::Error) -> (String, u8) {
+    let (name, is_absent) = (shell_path(program), error.kind() == ErrorKind::NotFound);
+    let problem = if program.is_dir() {
+        format!("this is a folder, not a command. To read a trace, run: ptrace-run summary {name}")
+    } else if !is_absent {
+        format!("it cannot be run: {error}")
+    } else if program.is_file() && program.parent() == Some(Path::new("")) {
+        format!("command not found. For the file in this folder, write ./{name}")
+    } else {
+        "command not found. Check its name and PATH, or see `ptrace-run --help`".into()
+    };
+    (problem, if is_absent { 127 } else { 126 })
+}
 
 pub fn explain(command: &[OsString], status: ExitStatus) -> String {
     let is_static =

@@ -111,6 +111,9 @@ fn mistakes_are_explained() {
     assert_one_message(&run(&mut scratch.tool(&["summary", "absent"])), 2, "no such file");
     fs::write(scratch.path("app.c"), "int main(void) { return 0; }").unwrap();
     run(&mut scratch.command(&["cc", "-static", "app.c", "-o", "app"])).success();
+    assert_one_message(&run(&mut scratch.tool(&["app"])), 127, "write ./app");
+    fs::create_dir(scratch.path("old-run")).unwrap();
+    assert_one_message(&run(&mut scratch.tool(&["old-run"])), 127, "ptrace-run summary old-run");
     assert_one_message(
         &run(&mut scratch.tool(&Mpi::open_mpi().launch(2, &["./app"]))),
         0,

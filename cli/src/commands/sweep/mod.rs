@@ -18,10 +18,11 @@ use self::folder::StudyFolder;
 use self::runner::Runner;
 use crate::console;
 
+// clap would print `{n}` as a line break.
 const EXAMPLES: &str = "\
 Examples:
   ptrace-run sweep --ranks 1,2,4,8 -o study -- mpirun -n {ranks} ./app
-  ptrace-run sweep --ranks 1,2,4,8 --param n=100,200 -o study -- srun -n {ranks} ./app {n}
+  ptrace-run sweep --ranks 1,2,4,8 --param size=100,200 -o study -- srun -n {ranks} ./app {size}
   ptrace-run sweep --ranks 1,2,4,8 --weak -o study -- mpirun -n {ranks} ./app {1000*ranks}
   ptrace-run sweep --ranks 2 --env OMP_NUM_THREADS=1,2,4 -o study -- mpirun -n {ranks} ./app";
 
@@ -44,7 +45,7 @@ pub struct Args {
     /// How many runs that do not count come first, on the most ranks
     #[arg(long, value_name = "N", default_value_t = 1)]
     warmup: u8,
-    /// The problem grows with the rank count: by {n*ranks}, or by a --param with one value for each count
+    /// The problem grows with the rank count: by {size*ranks}, or by a --param with one value for each count
     #[arg(long)]
     weak: bool,
     /// Stop a run after this long, such as 90s or 10min, and count it as failed

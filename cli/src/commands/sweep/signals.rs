@@ -6,6 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 static CAUGHT: AtomicU8 = AtomicU8::new(0);
 
 /// While it lives, SIGINT and SIGTERM are only noted. One that was being ignored stays so.
@@ -42,8 +44,7 @@ pub fn caught() -> Option<u8> {
 
 /// Asks a child that has not been waited for to end, which lets a launcher stop its ranks.
 pub fn terminate(child: &Child) {
-    // SAFETY: no memory is involved, and the id is the child's until it is waited for.
-    unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGTERM) };
+    let _ = kill_process(Pid::from_child(child), Signal::TERM);
 }
 
 /// The command is asked to end when this process dies, even of SIGKILL.

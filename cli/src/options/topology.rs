@@ -7,8 +7,8 @@ use ptrace_analyzer::present::units;
 use ptrace_analyzer::summary::Summary;
 use ptrace_analyzer::{read, scaling};
 
+use super::SelectionArgs;
 use crate::progress;
-use crate::selection::SelectionArgs;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Network")]
