@@ -5,10 +5,10 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 
-use crate::{Mpi, Scratch, run};
+use crate::{Mpi, Scratch, is_root, run};
 
 pub struct Cluster {
     files: Scratch,
@@ -48,10 +48,6 @@ impl Drop for Holder {
         drop(self.child.stdin.take());
         let _ = self.child.wait();
     }
-}
-
-fn is_root() -> bool {
-    fs::metadata("/proc/self").unwrap().uid() == 0
 }
 
 fn words(line: &str) -> Vec<String> {

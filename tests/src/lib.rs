@@ -9,6 +9,7 @@ pub mod ledger;
 mod mpi;
 mod switches;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -23,6 +24,10 @@ use tempfile::TempDir;
 
 pub fn project_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+pub fn is_root() -> bool {
+    fs::metadata("/proc/self").unwrap().uid() == 0
 }
 
 /// The `ptrace-run` under test: the one that `PTRACE_RUN` names, or else a fresh debug build.
