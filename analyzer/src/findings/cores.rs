@@ -37,7 +37,14 @@ pub fn propose(facts: &Facts) -> Option<Candidate> {
     let mut by_slowdown: BTreeMap<u32, Vec<Rank>> = BTreeMap::new();
     let mut lost_s: f64 = 0.0;
     for rank in &facts.ranks {
-        let (compute_s, queued_s) = (rank.compute_s?, queued_while_computing(rank).unwrap_or(0.0));
+        let compute_s = rank.compute_s?;
+        // A rank that hardly computes would queue as much as it did in MPI, were it given work. Without
+        // that, its idleness would seem to be a symptom of the shared cores.
+        let queued_s = match compute_s < facts.least_gain_s {
+            true => rank.runnable_s.map(|queued_s| compute_s * queued_s / facts.summary.elapsed_s),
+            false => queued_while_computing(rank),
+        };
+        let queued_s = queued_s.unwrap_or(0.0);
         if queued_s > 0.0 && queued_s < compute_s {
             let steps = (compute_s / (compute_s - queued_s) * SLOWDOWN_STEPS).round();
             by_slowdown.entry(steps as u32).or_default().push(rank.rank);

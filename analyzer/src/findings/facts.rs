@@ -86,20 +86,12 @@ impl<'a> Facts<'a> {
 
     /// `MPI_Send at src/halo.c:31`; where the label does not say where that is, the caller is named too.
     pub fn place(&self, id: SiteId) -> String {
-        let (site, function) = (self.run.site(id), self.main_function_at(id));
+        let (site, function) = (self.run.site(id), &self.run.main_function_at(id).name);
         let caller = site.caller.as_deref().filter(|_| site.source.is_none());
         match caller.and_then(|caller| caller.split('(').next()).filter(|name| !site.label.contains(name)) {
             Some(name) => format!("{function} in {name} ({})", site.label),
             None => format!("{function} at {}", site.label),
         }
-    }
-
-    /// Bindings often query the rank or size on the line of the call that the user wrote.
-    fn main_function_at(&self, id: SiteId) -> &'a str {
-        let (function, label) = (self.run.function_at(id), &self.run.site(id).label);
-        let on_line =
-            self.summary.sites.iter().find(|site| site.site == *label && site.role != Role::Management);
-        on_line.filter(|_| function.role == Role::Management).map_or(&function.name, |site| &site.function)
     }
 
     /// Starts a finding at `site`; its evidence and advice are the detector's to fill in.

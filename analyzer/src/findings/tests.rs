@@ -320,6 +320,15 @@ fn ranks_without_a_core_are_told_why() {
 }
 
 #[test]
+fn shared_cores_do_not_hide_a_rank_without_work() {
+    let mut trace =
+        steps(4, |rank, _| if rank == 0 { 20 } else { 0 }).each_rank(|_, r| r.compute(us(1))).build();
+    trace.usage = on_cores(8, |rank| vec![rank], ms(200), ms(200)).usage;
+    let kinds: Vec<_> = findings(&trace).iter().map(|finding| finding.kind).collect();
+    assert_eq!(kinds, [SerialCode, SharedCores]);
+}
+
+#[test]
 fn ranks_that_share_cores_but_sleep_are_healthy() {
     assert_eq!(findings(&on_cores(2, |_| vec![0, 1], ms(4), ms(1))), []);
 }

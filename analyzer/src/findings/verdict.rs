@@ -37,6 +37,10 @@ pub fn judge(
     let mut kept: Vec<bool> = gains.iter().map(|&gain| gain >= facts.least_gain_s).collect();
     let is_one_problem = |(first, second): (usize, usize)| {
         let (larger, smaller) = (gains[first].max(gains[second]), gains[first].min(gains[second]));
+        // Free cores shorten serial code in proportion, and leave it as large a share of the run.
+        let kinds = [first, second].map(|index| candidates[index].finding.kind);
+        let scales = kinds == [FindingKind::SharedCores, FindingKind::SerialCode];
+        let smaller = if scales { smaller * (1.0 - larger / facts.summary.elapsed_s) } else { smaller };
         share_a_stretch(&candidates[first], &candidates[second])
             || joint((first, second)).is_some_and(|both| gain_of(&both) - larger < smaller / 2.0)
     };

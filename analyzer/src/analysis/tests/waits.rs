@@ -162,6 +162,17 @@ fn a_chain_of_waits_is_all_the_first_ranks_doing() {
 }
 
 #[test]
+fn a_cause_is_named_after_the_communication_on_its_line() {
+    let trace = TraceBuilder::with_ranks(2)
+        .rank(1, |r| r.compute(ms(30)))
+        .each_rank(|_, r| {
+            r.at("sum.rs:4").call("MPI_Comm_rank", Role::Management, vec![]).at("sum.rs:4").allreduce()
+        })
+        .build();
+    assert_eq!(summary_of(&trace).causes[0].function.as_deref(), Some("MPI_Allreduce"));
+}
+
+#[test]
 fn only_the_excess_over_the_waiting_rank_is_blamed() {
     let trace = TraceBuilder::with_ranks(2)
         .rank(1, |r| r.compute(ms(30)))
