@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use ptrace_analyzer::compare::Comparison;
 use ptrace_analyzer::present::{comparison, units};
+use ptrace_analyzer::summary::FindingKind;
 
 use crate::console;
 use crate::options::SelectionArgs;
@@ -30,7 +31,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let whole = SelectionArgs::default();
-    let result = Comparison::of(&whole.summarize(&args.before)?, &whole.summarize(&args.after)?);
+    let runs = [whole.summarize(&args.before)?, whole.summarize(&args.after)?];
+    let result = Comparison::of(&runs[0], &runs[1]);
     if args.json {
         console::print_json(&result)?;
     } else {
@@ -39,6 +41,14 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             if args.all { usize::MAX } else { 5 },
             console::stdout_style(),
         ))?;
+    }
+    for (which, run) in ["earlier", "later"].into_iter().zip(&runs) {
+        if let Some(finding) = run.findings.iter().find(|finding| finding.kind == FindingKind::SharedCores) {
+            let lost = units::time(finding.gain_s);
+            console::note(&format!(
+                "The {which} run lost about {lost} for want of cores, which blurs the comparison."
+            ));
+        }
     }
     let Some(threshold) = args.threshold else { return Ok(ExitCode::SUCCESS) };
     // A run that crashed early would otherwise pass as a fast one.

@@ -64,6 +64,15 @@ fn without_a_display_view_points_to_the_report() {
 }
 
 #[test]
+fn compare_says_which_run_was_short_of_cores() {
+    let (scratch, mpi) = (Scratch::default(), Mpi::open_mpi());
+    let pinned = mpi.launch(2, &["taskset", "-c", "0", &mpi.build("planted.c", &[]), "cores"]);
+    run(&mut scratch.tracing(&pinned)).success();
+    let notes = run(&mut scratch.tool(&["compare", "trace", "trace"])).stderr;
+    assert!(notes.contains("The later run lost about") && notes.contains("for want of cores"), "{notes}");
+}
+
+#[test]
 fn the_threshold_sets_the_exit_status() {
     let scratch = Scratch::default();
     for (name, seconds) in [("quick", "0.05"), ("slow", "1")] {
