@@ -4,7 +4,7 @@ use std::fs;
 
 use ptrace_tests::{Scratch, folder_bytes, run, tool};
 
-use crate::generate;
+use crate::generate::Pattern;
 use crate::measure::{at_most, interleaved, seconds, with_peak_memory};
 use crate::recording::{C_LOOPS, EZTRACE, Loop};
 
@@ -18,7 +18,7 @@ const EXPORTS: [(&str, &[&str]); 4] = [
 
 pub fn import() {
     let scratch = Scratch::default();
-    generate::write(&scratch.path("trace"), 2, CALLS);
+    Pattern::Stencil.write(&scratch.path("trace"), 2, CALLS);
     run(&mut scratch.tool(&["export", "trace", "--format", "otf2", "-o", "ours"])).success();
     beside_otf2_print("our export", &scratch, "ours/traces.otf2");
 
@@ -43,7 +43,7 @@ fn beside_otf2_print(writer: &str, scratch: &Scratch, anchor: &str) {
 pub fn export() {
     let sizes = [CALLS / 10, CALLS].map(|calls| {
         let scratch = Scratch::default();
-        generate::write(&scratch.path("trace"), 2, calls);
+        Pattern::Stencil.write(&scratch.path("trace"), 2, calls);
         scratch
     });
     for (name, options) in EXPORTS {

@@ -1,7 +1,7 @@
 //! Measures each speed target and prints it beside the figure. A miss is reported, not an error.
 //!
-//! `ptrace-bench [GROUP]...` runs groups, all by default. `ptrace-bench generate FOLDER RANKS CALLS`
-//! writes a trace of any size.
+//! `ptrace-bench [GROUP]...` runs groups, all by default; `shapes` stands for all of [`SHAPES`].
+//! `ptrace-bench generate PATTERN FOLDER RANKS CALLS` writes a trace of any size.
 
 mod formats;
 mod generate;
@@ -12,10 +12,14 @@ mod predictions;
 mod reading;
 mod recording;
 mod scaling;
+mod shapes;
 mod timeline;
 mod viewer;
 
 use std::process::ExitCode;
+
+use generate::Pattern;
+use shapes::SHAPES;
 
 const GROUPS: &[(&str, fn())] = &[
     ("calls", recording::calls),
@@ -37,22 +41,27 @@ const GROUPS: &[(&str, fn())] = &[
 
 fn main() -> ExitCode {
     let words: Vec<String> = std::env::args().skip(1).collect();
-    if let [command, folder, ranks, calls] = &words[..]
+    if let [command, pattern, folder, ranks, calls] = &words[..]
         && let ("generate", Ok(ranks), Ok(calls)) = (command.as_str(), ranks.parse(), calls.parse())
+        && let Some((_, pattern)) = Pattern::NAMED.into_iter().find(|(name, _)| name == pattern)
     {
-        generate::write(folder.as_ref(), ranks, calls);
+        pattern.write(folder.as_ref(), ranks, calls);
         return ExitCode::SUCCESS;
     }
-    if let Some(unknown) = words.iter().find(|word| GROUPS.iter().all(|(name, _)| name != word)) {
-        let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).collect();
+    let shapes = SHAPES.iter().map(|shape| shape.name);
+    let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).chain(["shapes"]).chain(shapes).collect();
+    if let Some(unknown) = words.iter().find(|word| !names.contains(&word.as_str())) {
         eprintln!("there is no group {unknown}; the groups are {}", names.join(", "));
         return ExitCode::FAILURE;
     }
-    for (name, run) in
-        GROUPS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
-    {
+    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| word == name);
+    for (name, run) in GROUPS.iter().filter(|(name, _)| is_wanted(name)) {
         println!("\n{name}");
         run();
+    }
+    for shape in SHAPES.iter().filter(|shape| is_wanted("shapes") || is_wanted(shape.name)) {
+        println!("\n{}", shape.name);
+        shape.measure();
     }
     ExitCode::SUCCESS
 }

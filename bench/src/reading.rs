@@ -4,7 +4,7 @@ use std::process::Command;
 
 use ptrace_tests::{Scratch, run, tool};
 
-use crate::generate;
+use crate::generate::Pattern;
 use crate::measure::{at_most, interleaved, seconds, with_peak_memory};
 use crate::recording::{C_LOOPS, EZTRACE};
 
@@ -33,7 +33,7 @@ pub fn beside_otf2() {
 pub fn at_size() {
     let analyze = |ranks: u32, calls: u64| {
         let scratch = Scratch::default();
-        generate::write(&scratch.path("trace"), ranks, calls);
+        Pattern::Stencil.write(&scratch.path("trace"), ranks, calls);
         let limited = ["sh", "-c", r#"ulimit -n 1024 && exec "$0" summary trace"#, tool()];
         let (first, peak) = with_peak_memory(&scratch, &limited);
         let what = format!("{calls:.0e} calls on {ranks} ranks");

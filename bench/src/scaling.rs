@@ -2,7 +2,7 @@
 
 use ptrace_tests::{Scratch, run};
 
-use crate::generate;
+use crate::generate::Pattern;
 use crate::measure::{at_most, interleaved, seconds};
 
 pub fn hundred_runs() {
@@ -10,7 +10,7 @@ pub fn hundred_runs() {
     let mut arguments = vec!["scaling".to_owned()];
     for (ranks, repeat) in (1..=10).flat_map(|power| (0..10).map(move |repeat| (1 << power, repeat))) {
         let name = format!("run-{ranks}-{repeat}");
-        generate::write(&scratch.path(&name), ranks, 100_000);
+        Pattern::Stencil.write(&scratch.path(&name), ranks, 100_000);
         arguments.push(name);
     }
     run(&mut scratch.tool(&arguments)).success();

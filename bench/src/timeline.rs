@@ -4,7 +4,7 @@ use std::process::Command;
 
 use ptrace_tests::{Scratch, project_root, run};
 
-use crate::generate;
+use crate::generate::Pattern;
 use crate::measure::at_most;
 
 pub fn at_size() {
@@ -15,7 +15,7 @@ pub fn at_size() {
 
     for (ranks, calls) in [(2, 100_000_000), (10_000, 10_000_000)] {
         let scratch = Scratch::default();
-        generate::write(&scratch.path("trace"), ranks, calls);
+        Pattern::Stencil.write(&scratch.path("trace"), ranks, calls);
         run(&mut scratch.tool(&["summary", "trace"])).success();
         let mut example = Command::new(project_root().join("target/release/examples/timeline_speed"));
         let printed = run(example.arg(scratch.path("trace"))).success();

@@ -1,10 +1,11 @@
 //! The real window under Xvfb: how soon its first picture comes, and what it costs while nobody uses it.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use ptrace_tests::{Scratch, run, tool};
 
-use crate::generate;
+use crate::generate::Pattern;
 use crate::measure::{at_most, interleaved, seconds, with_peak_memory};
 
 /// Starts the viewer and prints the clock ticks that it uses in five seconds, after five to settle.
@@ -12,22 +13,29 @@ const IDLE_TICKS: &str = r#""$0" "$1" --view timeline & viewer=$!
 ticks() { awk '{ print $14 + $15 }' /proc/$viewer/stat; }
 sleep 5; before=$(ticks); sleep 5; after=$(ticks); kill $viewer && echo $((after - before))"#;
 
+const SCREEN: [&str; 6] =
+    ["env", "XDG_STATE_HOME=/dev/null", "xvfb-run", "-a", "-s", "-screen 0 1400x900x24"];
+
+static VIEWER: LazyLock<String> =
+    LazyLock::new(|| Path::new(tool()).with_file_name("ptrace-view").to_str().unwrap().to_owned());
+
+/// The command that ends when a view's first picture is finished.
+pub fn screenshot<'a>(trace: &'a str, view: &'a str) -> Vec<&'a str> {
+    [&SCREEN[..], &[&VIEWER, trace, "--view", view, "--screenshot", "shot.png"]].concat()
+}
+
 pub fn window() {
-    let viewer = Path::new(tool()).with_file_name("ptrace-view");
-    let viewer = viewer.to_str().unwrap();
     let scratch = Scratch::default();
     let analyzed = |name: &str, ranks, calls| {
-        generate::write(&scratch.path(name), ranks, calls);
+        Pattern::Stencil.write(&scratch.path(name), ranks, calls);
         run(&mut scratch.tool(&["summary", name])).success();
     };
-    let screen = ["env", "XDG_STATE_HOME=/dev/null", "xvfb-run", "-a", "-s", "-screen 0 1400x900x24"];
     analyzed("tiny", 2, 1000);
     for (name, ranks, calls) in [("long", 2, 100_000_000), ("wide", 10_000, 10_000_000)] {
         analyzed(name, ranks, calls);
         let what = format!("{calls:.0e} calls on {ranks} ranks");
         for view in ["overview", "timeline"] {
-            let shot =
-                |trace| [&screen[..], &[viewer, trace, "--view", view, "--screenshot", "shot.png"]].concat();
+            let shot = |trace| screenshot(trace, view);
             let time = |trace| seconds(&mut scratch.command(&shot(trace)));
             let [tiny, large] = interleaved(3, [&mut || time("tiny"), &mut || time(name)]);
             let detail = format!("later than a tiny trace's {tiny:.2} s");
@@ -40,7 +48,7 @@ pub fn window() {
                 "",
             );
         }
-        let ticks = run(scratch.command(&screen).args(["sh", "-c", IDLE_TICKS, viewer, name])).success();
+        let ticks = run(scratch.command(&SCREEN).args(["sh", "-c", IDLE_TICKS, &VIEWER, name])).success();
         at_most(
             &format!("{what}: CPU in 5 idle seconds"),
             ticks.trim().parse::<f64>().unwrap() / 100.0,
