@@ -1,6 +1,6 @@
 //! The whole diagnosis of a run: one pass of [`analysis`] with what rides along with it, then the findings.
 
-use crate::analysis::{self, PathSegment, Phase, Progress, Resolved, Scope, Selection, Sink};
+use crate::analysis::{self, Measured, PathSegment, Phase, Progress, Resolved, Scope, Selection, Sink};
 use crate::inside::{self, Probe};
 use crate::model::Trace;
 use crate::network::{self, Tally};
@@ -8,7 +8,7 @@ use crate::summary::Summary;
 use crate::{Result, findings};
 
 /// The share of the progress bar that the first pass gets; the rest is for replaying remedies.
-const FIRST_PASS: f64 = 0.7;
+const FIRST_PASS: f64 = 0.85;
 
 /// Every analysis, findings included.
 pub fn analyze(
@@ -22,7 +22,7 @@ pub fn analyze(
     let early = findings::early_remedies(run);
     let mut riders =
         Riders { scope: &scope, implied: Tally::new(run), probe: Probe::new(trace, selection)?, sink };
-    let (mut summary, predictions) =
+    let Measured { mut summary, predictions, replayable } =
         analysis::measure(trace, selection, &early, &mut riders, &whole.part(0.0, FIRST_PASS))?;
 
     let Riders { mut implied, probe, .. } = riders;
@@ -34,7 +34,7 @@ pub fn analyze(
 
     let known_gains: Vec<_> = early.into_iter().zip(predictions.iter().map(|early| early.gain_s)).collect();
     findings::add_to(&mut summary, run, &known_gains, &bytes_from_roots, |scenarios| {
-        analysis::predict(trace, selection, scenarios, &whole.part(FIRST_PASS, 1.0))
+        replayable.predict(run, scenarios, &whole.part(FIRST_PASS, 1.0))
     })?;
     progress.advance(1.0);
     Ok(summary)

@@ -6,7 +6,8 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::Resolved;
 use super::blame::{Place, Step};
-use super::matching::LaneId;
+use super::cues::{CueWriter, LaneId};
+use super::spool::Spool;
 use crate::model::{Nanos, Rank};
 use crate::{Error, Result};
 
@@ -59,7 +60,7 @@ impl Worker<'_> {
     }
 }
 
-/// Where the matching puts its batches and steps. The default drops them, for a pass that only replays.
+/// Where the matching puts its batches, steps and cues. What no stage takes is dropped.
 #[derive(Default)]
 pub struct Outlet {
     batch_stage: Option<Stage<Resolved>>,
@@ -68,14 +69,19 @@ pub struct Outlet {
     batched_calls: usize,
     spare: Vec<Resolved>,
     steps: Vec<Step>,
+    pub cues: CueWriter,
 }
 
 impl Outlet {
     pub fn new(batches: Stage<Resolved>, steps: Stage<Step>) -> Self {
-        Self { step_stage: Some(steps), ..Self::without_steps(batches) }
+        Self { step_stage: Some(steps), cues: CueWriter::keeping(), ..Self::for_batches(batches) }
     }
 
-    pub fn without_steps(batches: Stage<Resolved>) -> Self {
+    pub fn for_cues() -> Self {
+        Self { cues: CueWriter::keeping(), ..Self::default() }
+    }
+
+    pub fn for_batches(batches: Stage<Resolved>) -> Self {
         Self { batch_stage: Some(batches), ..Self::default() }
     }
 
@@ -122,18 +128,19 @@ impl Outlet {
         }
     }
 
-    /// Sends the steps on if they fill a parcel.
+    /// Sends the steps on if they fill a parcel, and puts the cues away if they fill a chunk.
     #[inline]
-    pub fn pass_steps(&mut self) -> Result<()> {
+    pub fn pass_on(&mut self) -> Result<()> {
         if let Some(stage) = self.step_stage.as_ref().filter(|_| self.steps.len() >= PARCEL) {
             stage.exchange(&mut self.steps)?;
             self.steps.clear();
         }
-        Ok(())
+        self.cues.put_away_if_full()
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self) -> Result<Spool> {
         self.batch_stage.map_or(Ok(()), |stage| stage.exchange(&mut self.batches))?;
-        self.step_stage.map_or(Ok(()), |stage| stage.exchange(&mut self.steps))
+        self.step_stage.map_or(Ok(()), |stage| stage.exchange(&mut self.steps))?;
+        self.cues.finish()
     }
 }

@@ -8,17 +8,8 @@ use crate::summary::Messages;
 pub struct Scenario(pub Vec<Change>);
 
 impl Scenario {
-    /// Whether it leaves the latency or the bandwidth to the run's own.
-    pub(super) fn needs_fit(&self) -> bool {
-        self.0.iter().any(|change| {
-            matches!(
-                change,
-                Change::Network { latency_s: None, .. } | Change::Network { bandwidth_bytes_per_s: None, .. }
-            )
-        })
-    }
-
-    pub(super) fn fitted(&self, messages: &Messages) -> Self {
+    /// Fills in the run's own latency and bandwidth where its network leaves them open.
+    pub fn fitted(&self, messages: &Messages) -> Self {
         let mut fitted = self.clone();
         for change in &mut fitted.0 {
             if let Change::Network { latency_s, bandwidth_bytes_per_s, .. } = change {

@@ -25,11 +25,11 @@ fn archive(trace: &dyn Trace) -> TempDir {
 }
 
 fn read_back(folder: &Path) -> Result<Summary> {
-    Ok(measure(&*read::open(folder)?, &Selection::default(), &[], &mut (), &|_| {})?.0)
+    Ok(measure(&*read::open(folder)?, &Selection::default(), &[], &mut (), &|_| {})?.summary)
 }
 
 fn assert_round_trip(trace: &MemoryTrace) {
-    let expected = measure(trace, &Selection::default(), &[], &mut (), &|_| {}).unwrap().0;
+    let expected = measure(trace, &Selection::default(), &[], &mut (), &|_| {}).unwrap().summary;
     assert_eq!(read_back(archive(trace).path()).unwrap(), expected);
 }
 

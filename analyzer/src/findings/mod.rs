@@ -1,8 +1,8 @@
 //! Findings: a short list of what to fix, ranked by what replay says each fix would save.
 //!
 //! Each detector reads the [`Summary`] and proposes candidates: a finding with its remedy as a replay
-//! scenario. [`verdict`] replays them all in one more pass, and keeps those that gain enough and are not
-//! another's symptom. A run without candidates costs no second pass. `docs/findings.md` is the manual.
+//! scenario. [`verdict`] replays them all, and keeps those that gain enough and are not
+//! another's symptom. `docs/findings.md` is the manual.
 
 mod barriers;
 mod chain;

@@ -30,6 +30,11 @@ pub trait Trace: Send + Sync {
     /// reads and a few kilobytes of memory, so that one can be open for each of 10,000 ranks.
     fn calls(&self, rank: Rank) -> Result<Box<dyn CallStream + '_>>;
 
+    /// False if no send or receive with a named partner and tag ends as [`Op::Cancelled`].
+    fn may_cancel(&self) -> bool {
+        true
+    }
+
     /// A rank's resource use over time, in order; empty where the trace has none.
     fn usage(&self, rank: Rank) -> Result<Vec<Usage>>;
 

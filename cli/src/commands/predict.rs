@@ -54,7 +54,7 @@ struct Network {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let trace = progress::with_bar("Opening", |_| read::open(&args.trace))?;
     let scenario = args.scenario(trace.run())?;
-    let (summary, predictions) = progress::with_bar("Replaying", |progress| {
+    let analysis::Measured { summary, predictions, .. } = progress::with_bar("Replaying", |progress| {
         analysis::measure(&*trace, &args.part.selection(), std::slice::from_ref(&scenario), &mut (), progress)
     })?;
     let [result] = predictions[..] else { bail!("the replay gave no result") };

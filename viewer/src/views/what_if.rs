@@ -1,7 +1,10 @@
 //! The what-if panel: `predict`, replayed whenever a control changes.
 
+use std::sync::Arc;
+
 use egui::{ComboBox, Grid, RichText, Slider, TextEdit, Ui};
-use ptrace_analyzer::analysis::{self, Change, Scenario};
+use ptrace_analyzer::analysis::{self, Change, Replayable, Scenario};
+use ptrace_analyzer::model::Run;
 use ptrace_analyzer::present::text::{printable, shortened};
 use ptrace_analyzer::present::{palette, prediction, story, units};
 use ptrace_analyzer::summary::{Prediction, Stretch, Summary};
@@ -32,6 +35,8 @@ pub struct WhatIf {
     stretches: Vec<Stretch>,
     stretch: usize,
     factor: f64,
+    /// The trace is read once, for all scenarios.
+    matched: Option<Task<Arc<(Run, Replayable)>>>,
     replay: Option<(Scenario, Task<Vec<Prediction>>)>,
 }
 
@@ -53,12 +58,14 @@ impl WhatIf {
                 .collect(),
             stretch: 0,
             factor: 2.0,
+            matched: None,
             replay: None,
         }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.replay.as_ref().is_none_or(|(_, task)| task.is_seen())
+        self.matched.as_ref().is_none_or(Task::is_seen)
+            && self.replay.as_ref().is_none_or(|(_, task)| task.is_seen())
     }
 
     pub fn ui(&mut self, ui: &mut Ui, shown: Shown) {
@@ -72,6 +79,7 @@ impl WhatIf {
             Ok(scenario) => self.result(ui, shown, scenario),
             Err(problem) => {
                 self.replay = None;
+                self.matched.take_if(|task| !task.is_seen());
                 sentence(ui, palette::BAD, &problem);
             }
         });
@@ -162,20 +170,26 @@ impl WhatIf {
     fn result(&mut self, ui: &mut Ui, shown: Shown, scenario: Scenario) {
         if scenario.0.is_empty() {
             self.replay = None;
+            self.matched.take_if(|task| !task.is_seen());
             return note(
                 ui,
                 &format!("Measured: {}. Choose a change above.", units::time(shown.summary.elapsed_s)),
             );
         }
+        let matching = self.matched.get_or_insert_with(|| {
+            let (open, selection) = (shown.run.trace.clone(), shown.selection.clone());
+            Task::spawn(ui.ctx(), move |progress| {
+                let trace = open()?;
+                Ok(Arc::new((trace.run().clone(), analysis::replayable(&*trace, &selection, progress)?)))
+            })
+        });
+        let Some(matched) = matching.value_or_status(ui, "Reading the trace") else { return };
         self.replay.take_if(|(replayed, _)| *replayed != scenario);
         let (_, task) = self.replay.get_or_insert_with(|| {
-            let (open, selection, scenarios) =
-                (shown.run.trace.clone(), shown.selection.clone(), [scenario.clone()]);
+            let (matched, scenarios) = (matched.clone(), [scenario.fitted(&shown.summary.messages)]);
             (
                 scenario,
-                Task::spawn(ui.ctx(), move |progress| {
-                    analysis::predict(&*open()?, &selection, &scenarios, progress)
-                }),
+                Task::spawn(ui.ctx(), move |progress| matched.1.predict(&matched.0, &scenarios, progress)),
             )
         });
         if let Some(result) = task.value_or_status(ui, "Replaying").and_then(|results| results.first()) {

@@ -13,7 +13,7 @@ use super::profile::Profile;
 use super::scope::Scope;
 use crate::Result;
 use crate::model::{Fate, Rank, Role, Run, SiteId, Trace};
-use crate::summary::{Efficiency, Parts, RankSummary, RunFacts, Summary, ThreadSummary};
+use crate::summary::{Efficiency, Messages, Parts, RankSummary, RunFacts, Summary, ThreadSummary};
 
 pub struct Totals<'a> {
     pub run: &'a Run,
@@ -26,7 +26,7 @@ pub struct Totals<'a> {
 }
 
 impl Totals<'_> {
-    pub fn summary(&self, trace: &dyn Trace, ideal_s: f64) -> Result<Summary> {
+    pub fn summary(&self, trace: &dyn Trace, messages: Messages, ideal_s: f64) -> Result<Summary> {
         let (run, elapsed_s) = (self.run, self.scope.elapsed().seconds());
         let ranks = self.ranks(trace)?;
         let parts: Vec<Parts> = ranks.iter().filter_map(RankSummary::parts).collect();
@@ -58,10 +58,7 @@ impl Totals<'_> {
             functions: self.functions(),
             sites: self.sites(&critical_stretches),
             stretches: self.stretches(&critical_stretches),
-            messages: self
-                .profile
-                .traffic
-                .summary(matched.matched, matched.unmatched_sends + matched.unmatched_receives),
+            messages,
             waits: self.waits(),
             wait_sites: self.wait_sites(),
             causes: self.causes(),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::history::{History, Sums, Waits};
 use super::tape::{Reader, Tape};
 use super::{Activity, Step};
-use crate::analysis::matching::LaneId;
+use crate::analysis::cues::LaneId;
 use crate::model::{CommId, Nanos, Rank, Run};
 
 /// All lanes together keep about this many steps exactly.

@@ -19,7 +19,8 @@ pub use path::Path;
 
 use self::delays::{Delays, Excess};
 use self::tape::Tape;
-use super::matching::{LaneId, Matched};
+use super::cues::LaneId;
+use super::matching::Matched;
 use super::scope::Scope;
 use crate::Result;
 use crate::model::{CommId, Nanos, Run, SiteId};
@@ -141,11 +142,11 @@ impl<'a> Blame<'a> {
         Ok(())
     }
 
-    /// Walks backward. `progress` hears the share of the tape that has been read.
+    /// Walks backward, for as long as `goes_on` succeeds.
     pub fn finish(
         mut self,
         matched: &Matched,
-        progress: impl Fn(f64) -> Result<()>,
+        goes_on: impl Fn() -> Result<()>,
     ) -> Result<(Ledger, Costs, Path)> {
         let mut now: Vec<Nanos> =
             (0..).take(matched.lanes.len()).map(|lane| self.delays.end_of(lane)).collect();
@@ -153,7 +154,7 @@ impl<'a> Blame<'a> {
         let mut costs = Costs::new(self.run, matched.lanes.len());
         let mut path = Path::new(self.run, self.scope, matched.last_rank.0);
         let excess = &mut self.excess;
-        self.tape.rewind(progress, |tape| {
+        self.tape.rewind(goes_on, |tape| {
             let head = tape.pop();
             let (lane, waited) = ((head >> 1) as LaneId, head & 1 == 1);
             let (stretch, call) = (Place(tape.pop() as u32), Place(tape.pop() as u32));

@@ -2,8 +2,8 @@
 
 use super::{Activity, Step};
 use crate::analysis::PathSegment;
+use crate::analysis::cues::LaneId;
 use crate::analysis::grid::Grid;
-use crate::analysis::matching::LaneId;
 use crate::analysis::scope::Scope;
 use crate::model::{Nanos, Rank, Run, ThreadId};
 

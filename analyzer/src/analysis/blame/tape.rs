@@ -1,37 +1,23 @@
-//! Numbers that are written forward and read backward, in memory at first and then in a temporary file.
+//! Numbers that are written forward and read backward.
 //!
 //! A number takes 1 to 8 bytes, lowest first. The top three bits of its last byte give their count.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-
+use crate::Result;
+use crate::analysis::spool::{CHUNK_BYTES, Spool};
 use crate::model::Nanos;
-use crate::{Error, Result};
-
-const CHUNK_BYTES: usize = if cfg!(test) { 1 << 8 } else { 1 << 18 };
-const CHUNKS_IN_MEMORY: usize = if cfg!(test) { 4 } else { 256 };
 
 /// A chunk starts with this many spare bytes, so that a whole word can be loaded for its first number.
 const WORD: usize = 8;
 
 pub struct Tape {
     chunk: Vec<u8>,
-    /// The oldest chunks, and the lengths of those that follow them in the file.
-    kept: Vec<Vec<u8>>,
-    filed: Vec<usize>,
-    file: Option<File>,
+    spool: Spool,
 }
 
 impl Default for Tape {
     fn default() -> Self {
-        Self { chunk: vec![0; WORD], kept: Vec::new(), filed: Vec::new(), file: None }
+        Self { chunk: vec![0; WORD], spool: Spool::default() }
     }
-}
-
-fn failed(cause: io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    let advice = "set TMPDIR to a folder with room for about 12 bytes per MPI call";
-    Error::bad_input(&folder, format!("the analysis cannot use its temporary file here ({cause}); {advice}"))
 }
 
 impl Tape {
@@ -59,50 +45,29 @@ impl Tape {
 
     #[inline]
     pub fn end_record(&mut self) -> Result<()> {
-        if self.chunk.len() < CHUNK_BYTES { Ok(()) } else { self.put_away().map_err(failed) }
-    }
-
-    #[cold]
-    fn put_away(&mut self) -> io::Result<()> {
-        if self.kept.len() < CHUNKS_IN_MEMORY {
-            self.kept.push(self.chunk.clone());
-        } else {
-            let file = match &mut self.file {
-                Some(file) => file,
-                none => none.insert(tempfile::tempfile()?),
-            };
-            file.write_all(&self.chunk)?;
-            self.filed.push(self.chunk.len());
+        if self.chunk.len() >= CHUNK_BYTES {
+            self.spool.push(&self.chunk)?;
+            self.chunk.truncate(WORD);
         }
-        self.chunk.truncate(WORD);
         Ok(())
     }
 
-    /// Has `record` read each record, from the last to the first.
+    /// Has `record` read each record, from the last to the first, for as long as `goes_on` succeeds.
     pub fn rewind(
         mut self,
-        progress: impl Fn(f64) -> Result<()>,
+        goes_on: impl Fn() -> Result<()>,
         mut record: impl FnMut(&mut Reader),
     ) -> Result<()> {
-        let chunks = 1 + self.kept.len() + self.filed.len();
-        let mut offset: u64 = self.filed.iter().map(|&length| length as u64).sum();
-        for done in 1..=chunks {
+        let mut earlier = (0..self.spool.chunks()).rev();
+        loop {
             let mut reader = Reader(&self.chunk);
             while reader.0.len() > WORD {
                 record(&mut reader);
             }
-            progress(done as f64 / chunks as f64)?;
-            if let (Some(length), Some(file)) = (self.filed.pop(), &mut self.file) {
-                offset -= length as u64;
-                self.chunk.resize(length, 0);
-                file.seek(SeekFrom::Start(offset))
-                    .and_then(|_| file.read_exact(&mut self.chunk))
-                    .map_err(failed)?;
-            } else {
-                self.chunk = self.kept.pop().unwrap_or_default();
-            }
+            goes_on()?;
+            let Some(number) = earlier.next() else { return Ok(()) };
+            self.spool.read(number, &mut self.chunk)?;
         }
-        Ok(())
     }
 }
 
@@ -141,9 +106,9 @@ mod tests {
             tape.push(number);
             tape.end_record().unwrap();
         }
-        assert!(tape.file.is_some());
+        assert!(tape.spool.chunks() > 10);
         let mut read = Vec::new();
-        tape.rewind(|_| Ok(()), |reader| read.push(reader.pop())).unwrap();
+        tape.rewind(|| Ok(()), |reader| read.push(reader.pop())).unwrap();
         read.reverse();
         assert_eq!(read, numbers);
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::lane::LaneId;
+use crate::analysis::cues::LaneId;
 use crate::model::Nanos;
 
 /// Why a lane is on the agenda. At equal times they come in this order, so that a lane gives up on a

@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::agenda::Turn;
 use super::collectives::{Collectives, Joining};
-use super::lane::{Lane, LaneId, Need};
+use super::lane::{Lane, Need};
 use super::messages::{Channel, End, MessageId, Messages};
 use super::windows::{SignalKey, Windows};
-use crate::analysis::replay::Replay;
+use crate::analysis::cues::{Cue, CueWriter, LaneId};
 use crate::analysis::scope::Scope;
 use crate::model::{CallKind, Collective, Fate, Nanos, Op, Rank, RequestId, Run, SendMode};
 
@@ -46,11 +46,11 @@ impl Requests {
     }
 }
 
-pub struct Board<'a, const N: usize> {
+pub struct Board<'a> {
     pub scope: &'a Scope,
-    pub messages: Messages<N>,
-    pub collectives: Collectives<'a, N>,
-    pub windows: Windows<N>,
+    pub messages: Messages,
+    pub collectives: Collectives<'a>,
+    pub windows: Windows,
     /// The ranks that have entered their last call.
     pub ended: Vec<bool>,
     /// Lanes for which there is news.
@@ -65,7 +65,7 @@ pub struct Board<'a, const N: usize> {
     pub closing: bool,
 }
 
-impl<'a, const N: usize> Board<'a, N> {
+impl<'a> Board<'a> {
     pub fn new(run: &'a Run, scope: &'a Scope) -> Self {
         let errors = run.hosts.iter().skip(1).map(|host| host.clock_error.unwrap_or(UNKNOWN_CLOCK_ERROR));
         Self {
@@ -84,7 +84,7 @@ impl<'a, const N: usize> Board<'a, N> {
 
     /// Posts an operation of the call that `lane` has just entered.
     #[inline]
-    pub fn post(&mut self, op: &Op, lane: &mut Lane<N>, requests: &mut Requests, replay: &mut Replay<N>) {
+    pub fn post(&mut self, op: &Op, lane: &mut Lane, requests: &mut Requests, cues: &mut CueWriter) {
         let rank = lane.entry.moment.rank;
         let (need, request) = match *op {
             Op::Send { context, to, tag, bytes, mode, request } => {
@@ -93,9 +93,8 @@ impl<'a, const N: usize> Board<'a, N> {
                 let id = self.messages.claim(channel, End::Send, self.ended[to.index()]);
                 let message = &mut self.messages.pool[id];
                 (message.send, message.bytes) = (lane.entry, bytes);
-                if self.scope.counts(lane.entry.moment.time) && lane.is_timed() {
-                    replay.transmit(&mut message.send.replayed, rank, to, bytes);
-                }
+                let travels = self.scope.counts(lane.entry.moment.time) && lane.is_timed() && rank != to;
+                cues.put(Cue::Send { message: id, bytes, travels });
                 let state = &mut message.state;
                 (state.sent, state.send_counts) = (true, counts);
                 state.synchronous = mode == SendMode::Synchronous;
@@ -112,7 +111,7 @@ impl<'a, const N: usize> Board<'a, N> {
             Op::PostReceive { context, from, tag, request } => {
                 let need = match (from, tag) {
                     (Some(from), Some(tag)) => {
-                        self.post_receive(Channel { context, from, to: rank, tag }, lane)
+                        self.post_receive(Channel { context, from, to: rank, tag }, lane, cues)
                     }
                     _ => Need::Wildcard { from, tag },
                 };
@@ -124,12 +123,12 @@ impl<'a, const N: usize> Board<'a, N> {
             }
             Op::Collective { context, kind, root, bytes, request } => {
                 let joining = Joining { context, kind, root, bytes, entry: &lane.entry };
-                let Some(seat) = self.collectives.join(&joining, &self.ended, &mut self.woken) else {
+                let Some(seat) = self.collectives.join(&joining, &self.ended, &mut self.woken, cues) else {
                     return;
                 };
                 (Need::Collective(seat), request)
             }
-            _ => return self.post_rare(op, lane, requests),
+            _ => return self.post_rare(op, lane, requests, cues),
         };
         match request {
             Some(request) => requests.open(request, need),
@@ -138,16 +137,17 @@ impl<'a, const N: usize> Board<'a, N> {
     }
 
     #[inline(always)]
-    fn post_receive(&mut self, channel: Channel, lane: &mut Lane<N>) -> Need {
+    fn post_receive(&mut self, channel: Channel, lane: &mut Lane, cues: &mut CueWriter) -> Need {
         let id = self.messages.claim(channel, End::Receive, self.ended[channel.from.index()]);
         let message = &mut self.messages.pool[id];
         (message.post, message.state.posted) = (lane.entry, true);
         lane.moves(if message.state.sent { message.bytes } else { 0 });
         self.woken.extend(message.state.watcher.take());
+        cues.put(Cue::Post { message: id });
         Need::Receive(id)
     }
 
-    fn post_rare(&mut self, op: &Op, lane: &mut Lane<N>, requests: &mut Requests) {
+    fn post_rare(&mut self, op: &Op, lane: &mut Lane, requests: &mut Requests, cues: &mut CueWriter) {
         let rank = lane.entry.moment.rank;
         match *op {
             Op::Probe { context, from, tag } => {
@@ -166,7 +166,7 @@ impl<'a, const N: usize> Board<'a, N> {
                 self.release(need);
             }
             Op::Signal { window, to, signal } => {
-                self.windows.signal(SignalKey { window, from: rank, to, signal }, &lane.entry);
+                self.windows.signal(SignalKey { window, from: rank, to, signal }, &lane.entry, cues);
             }
             Op::AwaitSignal { window, from, signal, serial } => {
                 lane.needs.push(Need::Signal(SignalKey { window, from, to: rank, signal }, serial));
@@ -176,7 +176,7 @@ impl<'a, const N: usize> Board<'a, N> {
                 lane.needs.push(Need::Lock((window, target), exclusive));
             }
             Op::Unlock { window, target } => {
-                let exclusive = self.windows.unlock((window, target), &lane.entry, lane.leave);
+                let exclusive = self.windows.unlock((window, target), &lane.entry, lane.leave, cues);
                 lane.needs.push(Need::Lock((window, target), exclusive));
             }
             _ => {}
@@ -185,7 +185,7 @@ impl<'a, const N: usize> Board<'a, N> {
 
     /// Whether a message between the lane's call and `partner` lies in the selection.
     #[inline]
-    pub fn counts(&self, lane: &Lane<N>, partner: Rank) -> bool {
+    pub fn counts(&self, lane: &Lane, partner: Rank) -> bool {
         let moment = &lane.entry.moment;
         lane.kind != CallKind::Muted
             && self.scope.counts(moment.time)
@@ -204,7 +204,7 @@ impl<'a, const N: usize> Board<'a, N> {
 
     /// What has to be known about a need before the lane's call can be judged.
     #[inline]
-    pub fn obstacle(&self, need: Need, lane: &Lane<N>) -> Option<Obstacle> {
+    pub fn obstacle(&self, need: Need, lane: &Lane) -> Option<Obstacle> {
         let finished = lane.kind != CallKind::Unfinished;
         let backlog = || self.messages.pool.in_use() + self.collectives.pool.in_use() > UNTIMED_BACKLOG;
         let possible = |turn| lane.is_timed().then_some(Obstacle::Possible(turn));

@@ -3,16 +3,16 @@
 use super::Matcher;
 use super::agenda::Turn;
 use super::hang::Stuck;
-use super::lane::{LaneId, Need};
+use super::lane::Need;
 use super::verdict::Verdict;
 use crate::Result;
 use crate::analysis::blame::{Place, Step};
-use crate::analysis::replay::Exit;
+use crate::analysis::cues::{Cue, Exit, LaneId};
 use crate::analysis::{Resolved, Wait};
 use crate::model::{Call, CallKind, Nanos, Rank, Role, SiteId, ThreadId};
 use crate::summary::WaitKind;
 
-impl<const N: usize> Matcher<'_, N> {
+impl Matcher<'_> {
     /// Enters the rank's calls in order, up to the first whose thread is still in a call. The lanes go on
     /// the agenda, but for the one whose turn it is.
     #[inline(always)]
@@ -21,6 +21,7 @@ impl<const N: usize> Matcher<'_, N> {
             let state = &self.ranks[rank.index()];
             let Some(call) = state.resolved.batch.calls.get(state.next) else {
                 if self.board.ended[rank.index()] || !self.next_batch(rank)? {
+                    self.close_if_idle(rank);
                     break;
                 }
                 continue;
@@ -62,8 +63,11 @@ impl<const N: usize> Matcher<'_, N> {
         self.read += state.feed.position().saturating_sub(position);
         if fresh.batch.calls.is_empty() {
             self.board.ended[rank.index()] = true;
-            let blocked = (0..).zip(&self.blocked_on).filter(|(_, on)| **on == Some(rank));
-            self.board.woken.extend(blocked.map(|(id, _): (LaneId, _)| id));
+            // This search is vector code, unlike the one after it.
+            if self.blocked_on.contains(&rank.0) {
+                let blocked = (0..).zip(&self.blocked_on).filter(|(_, on)| **on == rank.0);
+                self.board.woken.extend(blocked.map(|(id, _): (LaneId, _)| id));
+            }
             return Ok(false);
         }
         let mut done = std::mem::replace(&mut state.resolved, fresh);
@@ -98,13 +102,13 @@ impl<const N: usize> Matcher<'_, N> {
         (lane.leave, lane.kind, lane.call) = (call.leave, call.kind, Some(index as u32));
         (lane.cleared, lane.largest, lane.overdue, lane.abandoned) = (0, None, false, false);
 
-        self.compute(id, Some(call.site), call.enter);
+        let after = self.compute(id, Some(call.site), call.enter);
+        self.outlet.cues.put(Cue::Enter { site: call.site, after });
 
         let (state, lane) = (&mut self.ranks[rank.index()], &mut self.lanes[id as usize]);
         let ops = state.resolved.batch.ops_of(&call);
-        self.replay.take_over_work(&mut lane.entry.replayed, rank, Some((&call, ops)))?;
         for op in ops {
-            self.board.post(op, lane, &mut state.requests, &mut self.replay);
+            self.board.post(op, lane, &mut state.requests, &mut self.outlet.cues);
         }
         if finalizes {
             lane.needs.push(Need::Finalize);
@@ -112,7 +116,25 @@ impl<const N: usize> Matcher<'_, N> {
                 self.last_finalize = Some(lane.entry.moment);
             }
         }
-        self.outlet.pass_steps()
+        self.outlet.pass_on()
+    }
+
+    /// Closes a rank whose stream has ended, unless a thread is still in a call.
+    #[cold]
+    fn close_if_idle(&mut self, rank: Rank) {
+        if self.ranks[rank.index()].lanes().all(|id| self.lanes[id as usize].call.is_none()) {
+            self.close(rank);
+        }
+    }
+
+    /// Accounts for the rank's time after its last call.
+    pub(super) fn close(&mut self, rank: Rank) {
+        let state = &mut self.ranks[rank.index()];
+        if !std::mem::replace(&mut state.is_closed, true) {
+            let end = state.end;
+            let after = self.compute(rank.0, None, end);
+            self.outlet.cues.put(Cue::Finish { after });
+        }
     }
 
     /// Where a lane's part of the scope ends.
@@ -121,23 +143,24 @@ impl<const N: usize> Matcher<'_, N> {
         self.ranks.get(id as usize).map_or(self.scope.end, |rank| rank.end)
     }
 
-    /// Accounts for a lane's time outside MPI, up to the call at `site`.
+    /// Accounts for a lane's time outside MPI, up to the call at `site`, and gives its compute time.
     #[inline(always)]
-    pub(super) fn compute(&mut self, id: LaneId, site: Option<SiteId>, until: Nanos) {
+    fn compute(&mut self, id: LaneId, site: Option<SiteId>, until: Nanos) -> Nanos {
+        self.outlet.cues.turn_to(id);
         let end = self.end_of_lane(id);
         let lane = &mut self.lanes[id as usize];
         let (from, to) = (lane.accounted, until.min(end));
         if to <= from {
-            return;
+            return Nanos::ZERO;
         }
         lane.accounted = to;
         let paused = self.ranks.get_mut(id as usize).map_or(Nanos::ZERO, |rank| rank.pauses.within(from, to));
         if paused > Nanos::ZERO {
-            lane.entry.replayed = lane.entry.replayed.after(paused);
+            self.outlet.cues.put(Cue::Pause(paused));
             self.outlet.step(Step::inside(id, Place::PAUSE, from, from + paused));
         }
-        self.replay.compute(&mut lane.entry.replayed, &lane.entry.moment, site, to - from - paused);
         self.outlet.compute(id, Place::of(site), from + paused, to);
+        to - from - paused
     }
 
     #[inline]
@@ -146,6 +169,7 @@ impl<const N: usize> Matcher<'_, N> {
         let Some(index) = lane.call.take() else { return };
         let moment = lane.entry.moment;
         let state = &mut self.ranks[moment.rank.index()];
+        self.outlet.cues.turn_to(id);
         let mut verdict = Verdict::new(lane);
         let talks = !lane.needs.is_empty();
         if lane.kind == CallKind::Unfinished {
@@ -154,7 +178,7 @@ impl<const N: usize> Matcher<'_, N> {
         for at in 0..lane.needs.len() {
             let need = lane.needs[at];
             if lane.is_timed() {
-                self.board.judge(need, lane, &self.replay, &mut verdict);
+                self.board.judge(need, lane, &mut self.outlet.cues, &mut verdict);
             }
             if matches!(need, Need::Finalize) && self.window_end > moment.time {
                 let (kind, length) = (WaitKind::Finalize, self.window_end - moment.time);
@@ -190,18 +214,17 @@ impl<const N: usize> Matcher<'_, N> {
             [verdict.ready, verdict.wait_end, verdict.leave].map(|t| t.min(end).max(enter));
         lane.accounted = leave;
         if verdict.leave < self.scope.start || moment.time > end {
-            return;
+            return self.outlet.cues.put(Cue::Leave(None));
         }
         // A call that never returned transferred nothing, so no scenario shortens it.
         let unexplained = if lane.kind == CallKind::Unfinished { leave } else { wait_end } - ready;
         let exit = Exit {
-            site: moment.site,
             unexplained,
             own: leave - ready - unexplained,
             talks,
-            largest: lane.largest,
+            largest: lane.largest.map(|bytes| bytes.try_into().unwrap_or(u32::MAX)),
         };
-        lane.entry.replayed = self.replay.leave(lane.entry.replayed, verdict.replayed, &exit);
+        self.outlet.cues.put(Cue::Leave(Some(exit)));
         if leave > enter || verdict.met().is_some() {
             let step = Step::inside(id, Place::of(Some(moment.site)), enter, leave);
             let (wait_end, peer) =

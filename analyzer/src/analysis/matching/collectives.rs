@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::lane::{LaneId, Stamp};
-use crate::analysis::replay::Volume;
+use super::lane::Stamp;
+use crate::analysis::cues::{Cue, CueWriter, LaneId, Slot};
 use crate::analysis::slab::Slab;
 use crate::model::{Collective, Communicator, Context, Nanos, Rank, Run, SiteId};
 
@@ -35,22 +35,21 @@ enum Awaits {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Side<const N: usize> {
+struct Side {
     absent: u32,
-    last: Option<Stamp<N>>,
+    last: Option<Stamp>,
 }
 
 #[derive(Default)]
-pub struct Instance<const N: usize> {
+pub struct Instance {
     group: u32,
     serial: u64,
-    sides: [Side<N>; 2],
-    root: Option<Stamp<N>>,
+    sides: [Side; 2],
+    root: Option<Stamp>,
     /// Each member's entry, for the kinds that need it. In a scan, each of the first `prefix` has
     /// become the last entry up to that member.
-    entries: Vec<Option<Stamp<N>>>,
+    entries: Vec<Option<Stamp>>,
     prefix: usize,
-    pub volume: Volume,
     pub watchers: Vec<LaneId>,
     /// The seats that are taken, and its group's queue.
     holders: u32,
@@ -70,21 +69,21 @@ struct Group<'a> {
     sweep_at: usize,
 }
 
-pub struct Collectives<'a, const N: usize> {
+pub struct Collectives<'a> {
     run: &'a Run,
-    pub pool: Slab<Instance<N>>,
+    pub pool: Slab<Instance>,
     groups: Vec<Group<'a>>,
     by_context: FxHashMap<Context, u32>,
     latest: u32,
     swept: u64,
 }
 
-pub struct Joining<'s, const N: usize> {
+pub struct Joining<'s> {
     pub context: Context,
     pub kind: Collective,
     pub root: Option<Rank>,
     pub bytes: u64,
-    pub entry: &'s Stamp<N>,
+    pub entry: &'s Stamp,
 }
 
 impl<'a> Group<'a> {
@@ -125,14 +124,20 @@ impl<'a> Group<'a> {
     }
 }
 
-impl<'a, const N: usize> Collectives<'a, N> {
+impl<'a> Collectives<'a> {
     pub fn new(run: &'a Run) -> Self {
         let by_context = FxHashMap::default();
         Self { run, pool: Slab::default(), groups: Vec::new(), by_context, latest: 0, swept: 0 }
     }
 
     /// Seats a member until [`Self::release`], and adds the lanes that may now go on to `woken`.
-    pub fn join(&mut self, joining: &Joining<N>, ended: &[bool], woken: &mut Vec<LaneId>) -> Option<Seat> {
+    pub fn join(
+        &mut self,
+        joining: &Joining,
+        ended: &[bool],
+        woken: &mut Vec<LaneId>,
+        cues: &mut CueWriter,
+    ) -> Option<Seat> {
         let &Joining { context, kind, root, bytes, entry } = joining;
         if self.groups.get(self.latest as usize).is_none_or(|group| group.context != context) {
             self.latest = *self.by_context.entry(context).or_insert_with(|| {
@@ -150,6 +155,7 @@ impl<'a, const N: usize> Collectives<'a, N> {
                 let id = self.pool.take();
                 self.pool[id].reset(self.latest, serial, group);
                 group.open.push_back(id);
+                cues.put(Cue::Open { collective: id, members: group.entered.len() as u32 });
                 id
             }
         };
@@ -167,15 +173,20 @@ impl<'a, const N: usize> Collectives<'a, N> {
         };
         let instance = &mut self.pool[id];
         instance.holders += 1;
-        instance.volume.add(bytes);
+        let ends_phase = entry.lane == rank.0 && group.entered.len() == self.run.ranks.len();
+        cues.put(Cue::Join { collective: id, side, bytes, ends_phase });
         let side = &mut instance.sides[side as usize];
         side.absent -= 1;
         side.last.get_or_insert(*entry).take_later(entry);
         let mut news = side.absent == 0;
         if is_root {
             (instance.root, news) = (Some(*entry), true);
+            cues.put(Cue::Sit { collective: id, slot: Slot::ROOT });
         } else if matches!(awaits, Awaits::Predecessors | Awaits::Sources) {
-            news |= instance.note_entry(group.entered.len(), position, entry, kind == Collective::Scan);
+            cues.put(Cue::Sit { collective: id, slot: Slot::member(position) });
+            let carry = |position| cues.put(Cue::Carry { collective: id, position });
+            news |=
+                instance.note_entry(group.entered.len(), position, entry, kind == Collective::Scan, carry);
         }
         if news {
             woken.append(&mut instance.watchers);
@@ -231,30 +242,39 @@ impl<'a, const N: usize> Collectives<'a, N> {
         }
     }
 
-    /// The last entry so far of those whom a member depends on.
+    /// Visits the entries so far of those whom a member depends on; of a whole side, only the last.
     #[inline]
-    pub fn last_entry(&self, seat: Seat) -> Option<Stamp<N>> {
+    pub fn each_entry(&self, seat: Seat, mut visit: impl FnMut(Slot, &Stamp)) {
         let (instance, position) = (&self.pool[seat.instance], seat.position as usize);
-        let last_of = |positions: &mut dyn Iterator<Item = usize>| {
-            positions.filter_map(|at| instance.entries[at]).reduce(|mut last, entry| {
-                last.take_later(&entry);
-                last
-            })
-        };
+        let mut slot = |slot, entry: &Option<Stamp>| entry.iter().for_each(|entry| visit(slot, entry));
+        let mut member = |at: usize| slot(Slot::member(at), &instance.entries[at]);
         match seat.awaits {
-            Awaits::Nobody => None,
-            Awaits::Side(side) | Awaits::Receivers(side) => instance.sides[side as usize].last,
-            Awaits::Root(_) => instance.root,
-            Awaits::Predecessors if instance.prefix > position => instance.entries[position],
-            Awaits::Predecessors => last_of(&mut (0..position)),
-            Awaits::Sources => last_of(&mut self.group(seat).sources(seat.position)),
+            Awaits::Nobody => {}
+            Awaits::Side(side) | Awaits::Receivers(side) => {
+                slot(Slot::side(side), &instance.sides[side as usize].last)
+            }
+            Awaits::Root(_) => slot(Slot::ROOT, &instance.root),
+            Awaits::Predecessors if instance.prefix > position => member(position),
+            Awaits::Predecessors => (0..position).for_each(member),
+            Awaits::Sources => self.group(seat).sources(seat.position).for_each(member),
         }
     }
 
+    #[inline]
+    pub fn last_entry(&self, seat: Seat) -> Option<Stamp> {
+        let mut last = None;
+        self.each_entry(seat, |_, entry| last.get_or_insert(*entry).take_later(entry));
+        last
+    }
+
     /// The entry that let a member go that only sends: the last of all, or else the root's.
-    pub fn receiver_until(&self, seat: Seat, leave: Nanos) -> Option<Stamp<N>> {
-        let last = self.last_entry(seat).filter(|_| self.all_came(seat));
-        [last, self.pool[seat.instance].root].into_iter().flatten().find(|entry| entry.moment.time <= leave)
+    pub fn receiver_until(&self, seat: Seat, leave: Nanos) -> Option<(Slot, Stamp)> {
+        let mut last = None;
+        if self.all_came(seat) {
+            self.each_entry(seat, |slot, entry| last = Some((slot, *entry)));
+        }
+        let root = self.pool[seat.instance].root.map(|entry| (Slot::ROOT, entry));
+        [last, root].into_iter().flatten().find(|(_, entry)| entry.moment.time <= leave)
     }
 
     /// Those whom a member depends on and who have not entered.
@@ -307,26 +327,34 @@ impl Seat {
     }
 }
 
-impl<const N: usize> Instance<N> {
+impl Instance {
     #[inline]
     fn reset(&mut self, id: u32, serial: u64, group: &Group) {
         (self.group, self.serial, self.holders, self.prefix) = (id, serial, 1, 0);
         for (side, which) in self.sides.iter_mut().zip(0..) {
             (side.absent, side.last) = (group.side(which).len() as u32, None);
         }
-        (self.root, self.volume) = (None, Volume::default());
+        self.root = None;
         self.entries.clear();
         self.watchers.clear();
     }
 
     /// Says whether that may let a watcher go on.
-    fn note_entry(&mut self, members: usize, position: usize, entry: &Stamp<N>, scan: bool) -> bool {
+    fn note_entry(
+        &mut self,
+        members: usize,
+        position: usize,
+        entry: &Stamp,
+        scan: bool,
+        mut carry: impl FnMut(u32),
+    ) -> bool {
         self.entries.resize(members, None);
         self.entries[position] = Some(*entry);
         let before = self.prefix;
         while scan && self.entries.get(self.prefix).is_some_and(Option::is_some) {
             if let [.., Some(earlier), Some(own)] = &mut self.entries[..=self.prefix] {
                 own.take_later(earlier);
+                carry(self.prefix as u32);
             }
             self.prefix += 1;
         }

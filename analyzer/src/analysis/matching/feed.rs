@@ -29,13 +29,19 @@ struct Start {
     wildcard: bool,
 }
 
+/// The requests whose end can change their start.
 #[derive(Default)]
 struct OpenRequests {
+    may_cancel: bool,
     starts: Vec<Option<Start>>,
     count: usize,
 }
 
 impl OpenRequests {
+    fn new(trace: &dyn Trace) -> Self {
+        Self { may_cancel: trace.may_cancel(), ..Self::default() }
+    }
+
     /// Follows a batch, and lists the requests whose end changes their start, with that end and its call.
     fn follow(&mut self, batch: &Batch, first_call: u64, mut changed: impl FnMut(Start, Op, u64)) {
         for (call, record) in (first_call..).zip(&batch.calls) {
@@ -66,6 +72,9 @@ impl OpenRequests {
 
     #[inline]
     fn open(&mut self, request: RequestId, start: Start) {
+        if !start.wildcard && !self.may_cancel {
+            return;
+        }
         if request.index() >= self.starts.len() {
             self.starts.resize(request.index() + 1, None);
         }
@@ -105,7 +114,7 @@ fn request_of(op: &Op) -> Option<RequestId> {
 
 impl<'a> Feed<'a> {
     pub fn new(trace: &'a dyn Trace, rank: Rank, batch_calls: usize) -> Result<Self> {
-        let (stream, ahead, open) = (trace.calls(rank)?, Batch::default(), OpenRequests::default());
+        let (stream, ahead, open) = (trace.calls(rank)?, Batch::default(), OpenRequests::new(trace));
         let mut feed = Self { trace, rank, batch_calls, stream, ahead, ahead_start: 0, open, scout: None };
         feed.next(&mut Batch::default())?;
         Ok(feed)
@@ -162,7 +171,7 @@ impl<'a> Feed<'a> {
                 }
                 let scout = match &mut self.scout {
                     Some(scout) => scout,
-                    none => none.insert(Box::new(Scout::new(self.trace.calls(self.rank)?))),
+                    none => none.insert(Box::new(Scout::new(self.trace, self.rank)?)),
                 };
                 if let Some(end) = scout.outcome(call, request, self.batch_calls)? {
                     apply(op, end);
@@ -182,8 +191,13 @@ struct Scout<'a> {
 }
 
 impl<'a> Scout<'a> {
-    fn new(stream: Box<dyn CallStream + 'a>) -> Self {
-        Self { stream, read: 0, open: OpenRequests::default(), outcomes: FxHashMap::default() }
+    fn new(trace: &'a dyn Trace, rank: Rank) -> Result<Self> {
+        Ok(Self {
+            stream: trace.calls(rank)?,
+            read: 0,
+            open: OpenRequests::new(trace),
+            outcomes: FxHashMap::default(),
+        })
     }
 
     fn outcome(&mut self, call: u64, request: RequestId, batch_calls: usize) -> Result<Option<Op>> {

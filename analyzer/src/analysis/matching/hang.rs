@@ -25,7 +25,7 @@ pub struct Stuck {
 /// The ranks that have yet to do their part. The members of a collective share one list.
 type Absent = Rc<[Rank]>;
 
-pub fn diagnose<const N: usize>(run: &Run, scope: &Scope, board: &Board<N>, stuck: &[Stuck]) -> Option<Hang> {
+pub fn diagnose(run: &Run, scope: &Scope, board: &Board, stuck: &[Stuck]) -> Option<Hang> {
     if stuck.is_empty() {
         return None;
     }

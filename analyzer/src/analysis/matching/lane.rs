@@ -4,27 +4,22 @@ use super::collectives::Seat;
 use super::messages::MessageId;
 use super::windows::{LockKey, SignalKey};
 use crate::analysis::Moment;
-use crate::analysis::replay::Clocks;
+use crate::analysis::cues::LaneId;
 use crate::model::{CallKind, Nanos, Rank};
 
-/// The main threads have their ranks' numbers; the other threads follow as they appear.
-pub type LaneId = u32;
-
-/// The entry into a call, as measured and in each replay.
+/// The entry into a lane's call.
 #[derive(Clone, Copy, Default)]
-pub struct Stamp<const N: usize> {
+pub struct Stamp {
     pub moment: Moment,
     pub lane: LaneId,
-    pub replayed: Clocks<N>,
 }
 
-impl<const N: usize> Stamp<N> {
-    /// Becomes the last of two entries. In a replay, the other one may be last.
+impl Stamp {
+    /// Becomes the last of two entries.
     #[inline]
     pub fn take_later(&mut self, other: &Self) {
-        self.replayed = self.replayed.max(other.replayed);
         if (other.moment.time, self.lane) > (self.moment.time, other.lane) {
-            (self.moment, self.lane) = (other.moment, other.lane);
+            *self = *other;
         }
     }
 }
@@ -46,8 +41,8 @@ pub enum Need {
     Finalize,
 }
 
-pub struct Lane<const N: usize> {
-    pub entry: Stamp<N>,
+pub struct Lane {
+    pub entry: Stamp,
     /// The exit from the current call, or from the last one.
     pub leave: Nanos,
     pub kind: CallKind,
@@ -68,10 +63,10 @@ pub struct Lane<const N: usize> {
     pub accounted: Nanos,
 }
 
-impl<const N: usize> Lane<N> {
+impl Lane {
     pub fn new(id: LaneId, moment: Moment, start: Nanos) -> Self {
         Self {
-            entry: Stamp { moment, lane: id, replayed: Clocks::default() },
+            entry: Stamp { moment, lane: id },
             leave: Nanos(i64::MIN),
             kind: CallKind::Timed,
             call: None,

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lane::{LaneId, Stamp};
+use super::lane::Stamp;
+use crate::analysis::cues::LaneId;
 use crate::analysis::slab::Slab;
 use crate::model::{Context, Rank};
 
@@ -21,11 +22,11 @@ pub struct Channel {
 }
 
 #[derive(Default)]
-pub struct Message<const N: usize> {
+pub struct Message {
     pub channel: Channel,
     /// These two hold something only once `sent` and `posted` say so.
-    pub send: Stamp<N>,
-    pub post: Stamp<N>,
+    pub send: Stamp,
+    pub post: Stamp,
     pub bytes: u64,
     pub state: State,
 }
@@ -87,14 +88,14 @@ impl Tally {
     }
 }
 
-pub struct Messages<const N: usize> {
-    pub pool: Slab<Message<N>>,
+pub struct Messages {
+    pub pool: Slab<Message>,
     inboxes: Vec<Inbox>,
     hashed: FxHashMap<Channel, Queue>,
     tally: Tally,
 }
 
-impl<const N: usize> Messages<N> {
+impl Messages {
     pub fn new(ranks: usize) -> Self {
         let inboxes = vec![Inbox::default(); ranks];
         Self { pool: Slab::default(), inboxes, hashed: FxHashMap::default(), tally: Tally::default() }
@@ -164,9 +165,9 @@ impl<const N: usize> Messages<N> {
 impl Queue {
     /// Also says whether the queue is empty now.
     #[inline(always)]
-    fn claim<const N: usize>(
+    fn claim(
         &mut self,
-        pool: &mut Slab<Message<N>>,
+        pool: &mut Slab<Message>,
         channel: Channel,
         end: End,
         partner_ended: bool,

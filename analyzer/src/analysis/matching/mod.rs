@@ -6,7 +6,7 @@
 //! is open whether a call waited at all, the lane is parked until all others have passed its exit. Lanes
 //! take short turns in order of time, so none runs far ahead. A call costs O(log lanes).
 //!
-//! The replays run inside this pass: every entry carries its time in each of `N` scenarios.
+//! Each length and each dependency that it finds also goes into the cues, from which the replays run.
 
 mod agenda;
 mod board;
@@ -19,19 +19,16 @@ mod messages;
 mod verdict;
 mod windows;
 
-pub use lane::LaneId;
-
 use self::agenda::{Agenda, Turn};
 use self::board::{Board, Obstacle, Requests};
 use self::feed::Feed;
 use self::lane::{Lane, Need};
 use super::blame::{Place, Step};
-use super::pass::Phase;
+use super::cues::LaneId;
 use super::pauses::Pauses;
 use super::pipeline::Outlet;
-use super::replay::{Clocks, Replay};
 use super::scope::{Scope, end_of};
-use super::{Moment, Resolved};
+use super::{Moment, Phase, Resolved};
 use crate::Result;
 use crate::model::{Fate, Nanos, Rank, Run, ThreadId, Trace};
 use crate::summary::{ClockRepair, Hang, WaitKind};
@@ -42,11 +39,10 @@ const TURN_CALLS: usize = 16;
 const TURNS_PER_LOOK: u64 = if cfg!(test) { 2 } else { 1 << 14 };
 /// The batches of all ranks together hold about this many calls.
 const CALLS_IN_BATCHES: usize = 1 << 18;
+const NOBODY: u32 = u32::MAX;
 
 /// What the matching found, beside what it handed to the [`Outlet`].
 pub struct Matched {
-    /// The elapsed time in each replay, in nanoseconds.
-    pub replayed: Vec<f64>,
     pub lanes: Vec<(Rank, ThreadId)>,
     /// The rank whose end is the window's.
     pub last_rank: Rank,
@@ -70,6 +66,7 @@ struct RankState<'a> {
     /// Where its main thread's part of the scope ends.
     end: Nanos,
     finalized: Option<Nanos>,
+    is_closed: bool,
 }
 
 impl RankState<'_> {
@@ -78,16 +75,15 @@ impl RankState<'_> {
     }
 }
 
-pub struct Matcher<'a, const N: usize> {
+pub struct Matcher<'a> {
     run: &'a Run,
     scope: &'a Scope,
     ranks: Vec<RankState<'a>>,
-    lanes: Vec<Lane<N>>,
-    /// For each lane, the rank without whose send it cannot go on.
-    blocked_on: Vec<Option<Rank>>,
+    lanes: Vec<Lane>,
+    /// For each lane, the rank without whose send it cannot go on, or [`NOBODY`].
+    blocked_on: Vec<u32>,
     agenda: Agenda,
-    board: Board<'a, N>,
-    replay: Replay<'a, N>,
+    board: Board<'a>,
     outlet: &'a mut Outlet,
     /// The end of the whole run's window, and the entry into `MPI_Finalize` that makes it.
     window_end: Nanos,
@@ -100,13 +96,8 @@ pub struct Matcher<'a, const N: usize> {
     read: u64,
 }
 
-impl<'a, const N: usize> Matcher<'a, N> {
-    pub fn new(
-        trace: &'a dyn Trace,
-        scope: &'a Scope,
-        replay: Replay<'a, N>,
-        outlet: &'a mut Outlet,
-    ) -> Result<Self> {
+impl<'a> Matcher<'a> {
+    pub fn new(trace: &'a dyn Trace, scope: &'a Scope, outlet: &'a mut Outlet) -> Result<Self> {
         let run = trace.run();
         let ranks = run.rank_ids().zip(&run.ranks).map(|(rank, info)| {
             Ok(RankState {
@@ -118,6 +109,7 @@ impl<'a, const N: usize> Matcher<'a, N> {
                 pauses: Pauses::default(),
                 end: if info.fate == Fate::Missing { scope.start } else { scope.clip(end_of(info)) },
                 finalized: info.finalized,
+                is_closed: false,
             })
         });
         let ranks: Vec<RankState> = ranks.collect::<Result<_>>()?;
@@ -132,7 +124,6 @@ impl<'a, const N: usize> Matcher<'a, N> {
             blocked_on: Vec::new(),
             agenda: Agenda::default(),
             board: Board::new(run, scope),
-            replay,
             outlet,
             window_end: super::window(run).1,
             last_rank: last.map(|(rank, _)| rank).unwrap_or_default(),
@@ -149,7 +140,7 @@ impl<'a, const N: usize> Matcher<'a, N> {
     fn add_lane(&mut self, rank: Rank, thread: ThreadId) -> LaneId {
         let id = self.lanes.len() as LaneId;
         self.lanes.push(Lane::new(id, Moment { rank, thread, ..Moment::default() }, self.scope.start));
-        self.blocked_on.push(None);
+        self.blocked_on.push(NOBODY);
         self.agenda.add_lane();
         id
     }
@@ -171,10 +162,9 @@ impl<'a, const N: usize> Matcher<'a, N> {
                 stopped_early = self.is_past_selection();
             }
         }
-        let replayed = self.close_ranks()?;
+        self.close_ranks()?;
         let tally = self.board.messages.tally();
         Ok(Matched {
-            replayed: replayed.0.to_vec(),
             lanes: self.lanes.iter().map(|lane| (lane.entry.moment.rank, lane.entry.moment.thread)).collect(),
             last_rank: self.last_rank,
             matched: tally.matched,
@@ -213,7 +203,9 @@ impl<'a, const N: usize> Matcher<'a, N> {
         while let Some(&need) = lane.needs.get(lane.cleared) {
             let deadline = lane.leave + self.board.tolerance;
             match self.board.obstacle(need, lane) {
-                Some(Obstacle::Certain(on)) if !lane.abandoned => self.blocked_on[id as usize] = on,
+                Some(Obstacle::Certain(on)) if !lane.abandoned => {
+                    self.blocked_on[id as usize] = on.map_or(NOBODY, |rank| rank.0)
+                }
                 Some(Obstacle::Possible(turn)) if !lane.overdue && self.agenda.has_any_until(deadline) => {
                     self.agenda.push(deadline, turn, id);
                 }
@@ -233,7 +225,7 @@ impl<'a, const N: usize> Matcher<'a, N> {
     fn wake(&mut self, id: LaneId) {
         let lane = &mut self.lanes[id as usize];
         if std::mem::take(&mut lane.parked) {
-            self.blocked_on[id as usize] = None;
+            self.blocked_on[id as usize] = NOBODY;
             self.agenda.push(lane.leave, Turn::Go, id);
         }
     }
@@ -258,23 +250,16 @@ impl<'a, const N: usize> Matcher<'a, N> {
 
     /// Whether the rest of the trace can change no result. How a run ended is a result.
     fn is_past_selection(&self) -> bool {
-        let past = |lane: &Lane<N>| lane.call.is_none() || lane.entry.moment.time >= self.scope.count_to;
+        let past = |lane: &Lane| lane.call.is_none() || lane.entry.moment.time >= self.scope.count_to;
         self.board.complete
             && !self.agenda.has_any_until(self.scope.count_to)
             && self.lanes.iter().all(past)
             && !self.board.messages.any_counted_in_flight()
     }
 
-    /// Accounts for each rank's time after its last call, and gives the end of each replay.
-    fn close_ranks(&mut self) -> Result<Clocks<N>> {
-        let mut last = Clocks::default();
-        for rank in self.run.rank_ids() {
-            let end = self.ranks[rank.index()].end;
-            self.compute(rank.0, None, end);
-            let replayed = &mut self.lanes[rank.index()].entry.replayed;
-            self.replay.take_over_work(replayed, rank, None)?;
-            last = last.max(*replayed);
-        }
+    /// Hands on all that is left of each rank.
+    fn close_ranks(&mut self) -> Result<()> {
+        self.run.rank_ids().for_each(|rank| self.close(rank));
         for (rank, state) in self.run.rank_ids().zip(&mut self.ranks) {
             if state.finalized.is_some() && state.end < self.scope.end {
                 let last = self.run.ranks[self.last_rank.index()].finalized.map(|_| self.last_rank.0);
@@ -289,12 +274,12 @@ impl<'a, const N: usize> Matcher<'a, N> {
             calls::put_in_order(&mut state.resolved, !state.threads.is_empty());
             self.outlet.batch(std::mem::take(&mut state.resolved))?;
         }
-        Ok(last)
+        Ok(())
     }
 }
 
 /// How many calls of one rank are read at a time.
-pub fn batch_calls(run: &Run) -> usize {
+fn batch_calls(run: &Run) -> usize {
     // Tests use tiny batches, so that small traces cross many of their boundaries.
     if cfg!(test) { 4 } else { (CALLS_IN_BATCHES / run.ranks.len().max(1)).clamp(32, 2048) }
 }

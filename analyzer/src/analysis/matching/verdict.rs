@@ -2,20 +2,19 @@
 
 use super::board::Board;
 use super::collectives::Seat;
-use super::lane::{Lane, LaneId, Need, Stamp};
+use super::lane::{Lane, Need, Stamp};
 use super::messages::MessageId;
-use crate::analysis::replay::{Clocks, Replay};
+use crate::analysis::cues::{Cue, CueWriter, LaneId, Slot};
 use crate::analysis::{Arrival, Moment};
 use crate::model::{CallKind, Collective, CommId, Nanos};
 use crate::summary::WaitKind;
 
-pub struct Verdict<const N: usize> {
+pub struct Verdict {
     enter: Nanos,
     /// The exit, moved to where no arrow runs backwards.
     pub leave: Nanos,
-    /// When the last partner came that it depends on, as measured and in each replay.
+    /// When the last partner came that it depends on.
     pub ready: Nanos,
-    pub replayed: Clocks<N>,
     /// The end of the longest wait, and of the longest for a sender. The entry, if there is none.
     pub wait_end: Nanos,
     sender_came: Nanos,
@@ -25,15 +24,14 @@ pub struct Verdict<const N: usize> {
     met: Option<(CommId, Nanos)>,
 }
 
-impl<const N: usize> Verdict<N> {
+impl Verdict {
     #[inline]
-    pub fn new(lane: &Lane<N>) -> Self {
+    pub fn new(lane: &Lane) -> Self {
         let enter = lane.entry.moment.time;
         Self {
             enter,
             leave: lane.leave,
             ready: enter,
-            replayed: lane.entry.replayed,
             wait_end: enter,
             sender_came: enter,
             kind: WaitKind::LateSender,
@@ -56,12 +54,11 @@ impl<const N: usize> Verdict<N> {
         self.met.filter(|&(_, time)| time == self.wait_end).map(|(comm, _)| comm)
     }
 
-    /// The call could not end before `partner`, which lets it end at `replayed` in the replays.
+    /// The call could not end before `partner`.
     #[inline]
-    fn depend(&mut self, kind: WaitKind, partner: &Stamp<N>, replayed: Clocks<N>) {
+    fn depend(&mut self, kind: WaitKind, partner: &Stamp) {
         let time = partner.moment.time;
         (self.leave, self.ready) = (self.leave.max(time), self.ready.max(time));
-        self.replayed = self.replayed.max(replayed);
         self.wait(kind, time, Some((partner.moment, partner.lane)));
     }
 
@@ -82,37 +79,36 @@ impl<const N: usize> Verdict<N> {
     }
 }
 
-impl<const N: usize> Board<'_, N> {
-    /// Adds one need of the lane's call to its verdict.
+impl Board<'_> {
+    /// Adds one need of the lane's call to its verdict, and tells the replays what it depends on.
     #[inline]
-    pub fn judge(&self, need: Need, lane: &Lane<N>, replay: &Replay<N>, verdict: &mut Verdict<N>) {
+    pub fn judge(&self, need: Need, lane: &Lane, cues: &mut CueWriter, verdict: &mut Verdict) {
         let unfinished = lane.kind == CallKind::Unfinished;
         match need {
             Need::Receive(id) | Need::Probe(id) => {
                 let message = &self.messages.pool[id];
                 if message.state.sent && (!unfinished || message.send.moment.time <= verdict.leave) {
-                    let mut arrives = message.send.replayed;
-                    if matches!(need, Need::Receive(_)) {
-                        replay.await_posting(&mut arrives, message.post.replayed, message.bytes);
-                    }
-                    verdict.depend(WaitKind::LateSender, &message.send, arrives);
+                    cues.put(Cue::AwaitMessage { message: id, receives: matches!(need, Need::Receive(_)) });
+                    verdict.depend(WaitKind::LateSender, &message.send);
                 } else if unfinished {
                     verdict.wait_in_vain(WaitKind::LateSender);
                 }
             }
-            Need::Send(id) => self.judge_send(id, lane, replay, verdict),
-            Need::Collective(seat) => self.judge_collective(seat, lane, replay, verdict),
+            Need::Send(id) => self.judge_send(id, lane, cues, verdict),
+            Need::Collective(seat) => self.judge_collective(seat, lane, cues, verdict),
             Need::Wildcard { .. } if unfinished => verdict.wait_in_vain(WaitKind::LateSender),
             Need::Signal(key, serial) => match self.windows.signal_entry(key, serial) {
-                Some(signal) if signal.moment.time <= verdict.leave => {
-                    verdict.depend(WaitKind::Window, signal, signal.replayed);
+                Some(signal) if signal.entry.moment.time <= verdict.leave => {
+                    cues.put(Cue::AwaitMark(signal.mark));
+                    verdict.depend(WaitKind::Window, &signal.entry);
                 }
                 _ if unfinished => verdict.wait_in_vain(WaitKind::Window),
                 _ => {}
             },
             Need::Lock(key, exclusive) => {
                 if let Some(holder) = self.windows.holder(key, exclusive, &lane.entry, verdict.leave) {
-                    verdict.depend(WaitKind::Window, holder, holder.replayed);
+                    cues.put(Cue::AwaitMark(holder.mark));
+                    verdict.depend(WaitKind::Window, &holder.entry);
                 }
             }
             Need::Wildcard { .. } | Need::Finalize => {}
@@ -120,7 +116,7 @@ impl<const N: usize> Board<'_, N> {
     }
 
     #[inline]
-    fn judge_send(&self, id: MessageId, lane: &Lane<N>, replay: &Replay<N>, verdict: &mut Verdict<N>) {
+    fn judge_send(&self, id: MessageId, lane: &Lane, cues: &mut CueWriter, verdict: &mut Verdict) {
         let message = &self.messages.pool[id];
         let (posted, unfinished) = (message.post.moment.time, lane.kind == CallKind::Unfinished);
         let blocked = match message.state.synchronous {
@@ -128,19 +124,15 @@ impl<const N: usize> Board<'_, N> {
             true if !unfinished => posted <= verdict.leave + self.tolerance,
             _ => verdict.enter < posted && posted <= verdict.leave,
         };
-        let sites = [message.send.moment.site, lane.entry.moment.site];
-        let posting = blocked.then_some(message.post.replayed);
-        if let Some(done) = replay.send_ends(sites, message.send.replayed, posting, message.bytes) {
-            verdict.replayed = verdict.replayed.max(done);
-        }
+        cues.put(Cue::AwaitSend { message: id, blocked });
         if blocked {
-            verdict.depend(WaitKind::LateReceiver, &message.post, Clocks::default());
+            verdict.depend(WaitKind::LateReceiver, &message.post);
         } else if unfinished && (!message.state.posted || posted > verdict.leave) {
             verdict.wait_in_vain(WaitKind::LateReceiver);
         }
     }
 
-    fn judge_collective(&self, seat: Seat, lane: &Lane<N>, replay: &Replay<N>, verdict: &mut Verdict<N>) {
+    fn judge_collective(&self, seat: Seat, lane: &Lane, cues: &mut CueWriter, verdict: &mut Verdict) {
         let kind = match seat.kind {
             Collective::Barrier => WaitKind::Barrier,
             Collective::AllToAll => WaitKind::AllToAll,
@@ -152,22 +144,23 @@ impl<const N: usize> Board<'_, N> {
         };
         let (all_came, unfinished) = (self.collectives.all_came(seat), lane.kind == CallKind::Unfinished);
         let (context, comm) = self.collectives.context(seat);
-        let volume = self.collectives.pool[seat.instance].volume;
-        let sites = [seat.site, lane.entry.moment.site];
-        let ends = |ready| replay.collective_ends(sites, ready, volume, comm.members.len());
+        let mut awaits =
+            |slot| cues.put(Cue::AwaitCollective { collective: seat.instance, slot, started_at: seat.site });
         if seat.only_sends() {
             // A receiver that comes early in the call most likely did not hold it up.
-            let held = |entry: &Stamp<N>| {
+            let held = |(_, entry): &(Slot, Stamp)| {
                 let time = entry.moment.time;
                 time > verdict.enter && time - verdict.enter >= verdict.leave - time
             };
             match self.collectives.receiver_until(seat, verdict.leave).filter(held) {
-                Some(receiver) => verdict.depend(WaitKind::LateReceiver, &receiver, ends(receiver.replayed)),
+                Some((slot, receiver)) => {
+                    awaits(slot);
+                    verdict.depend(WaitKind::LateReceiver, &receiver);
+                }
                 None if unfinished && !all_came => verdict.wait_in_vain(WaitKind::LateReceiver),
                 None => {}
             }
-            verdict.replayed = verdict.replayed.max(ends(lane.entry.replayed));
-            return;
+            return awaits(Slot::OWN);
         }
         // A member that is not recorded may have come at any time, so only the others are waited for.
         if !all_came && (self.complete || unfinished) {
@@ -182,7 +175,8 @@ impl<const N: usize> Board<'_, N> {
         if last.moment.time > latest {
             return verdict.wait_in_vain(kind);
         }
-        verdict.depend(kind, &last, ends(last.replayed));
+        self.collectives.each_entry(seat, |slot, _| awaits(slot));
+        verdict.depend(kind, &last);
         let of_all = matches!(kind, WaitKind::Barrier | WaitKind::AllToAll | WaitKind::Window);
         if of_all && comm.second_group.is_none() && last.moment.time == verdict.wait_end {
             verdict.met = Some((context.comm, last.moment.time));
@@ -191,7 +185,7 @@ impl<const N: usize> Board<'_, N> {
 
     /// Ends a need of a call that has returned, and describes the message that it received.
     #[inline]
-    pub fn complete(&mut self, need: Need, lane: &mut Lane<N>, call: u32) -> Option<Arrival> {
+    pub fn complete(&mut self, need: Need, lane: &mut Lane, call: u32) -> Option<Arrival> {
         let mut arrival = None;
         if let Need::Send(id) | Need::Receive(id) | Need::Probe(id) = need {
             let message = &self.messages.pool[id];

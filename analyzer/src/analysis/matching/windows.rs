@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::lane::Stamp;
+use crate::analysis::cues::{Cue, CueWriter};
+use crate::analysis::slab::Slab;
 use crate::model::{CommId, Nanos, Rank, Signal};
 
 /// A lock is waited for within one call, so only the latest unlocks of its target can end the wait.
@@ -21,41 +23,59 @@ pub struct SignalKey {
 /// A window and a target; None for all targets.
 pub type LockKey = (CommId, Option<Rank>);
 
-#[derive(Default)]
-struct Signals<const N: usize> {
-    /// The serial number of the first that is kept.
-    first: u32,
-    kept: VecDeque<Stamp<N>>,
+/// An entry that may end a wait, and the number under which the replays keep it.
+pub struct Marked {
+    pub entry: Stamp,
+    pub mark: u32,
 }
 
-struct Unlock<const N: usize> {
-    entry: Stamp<N>,
+impl Marked {
+    fn new(entry: &Stamp, marks: &mut Slab<()>, cues: &mut CueWriter) -> Self {
+        let mark = marks.take();
+        cues.put(Cue::Mark(mark));
+        Self { entry: *entry, mark }
+    }
+}
+
+#[derive(Default)]
+struct Signals {
+    /// The serial number of the first that is kept.
+    first: u32,
+    kept: VecDeque<Marked>,
+}
+
+struct Unlock {
+    call: Marked,
     leave: Nanos,
     exclusive: bool,
 }
 
 #[derive(Default)]
-pub struct Windows<const N: usize> {
-    signals: FxHashMap<SignalKey, Signals<N>>,
+pub struct Windows {
+    signals: FxHashMap<SignalKey, Signals>,
     /// Whether each lock that a rank holds is exclusive.
     held: FxHashMap<(Rank, LockKey), bool>,
     /// An exclusive lock is also listed without its target, for `MPI_Win_lock_all` to find.
-    unlocks: FxHashMap<(LockKey, bool), VecDeque<Unlock<N>>>,
+    unlocks: FxHashMap<(LockKey, bool), VecDeque<Unlock>>,
+    marks: Slab<()>,
 }
 
-impl<const N: usize> Windows<N> {
-    pub fn signal(&mut self, key: SignalKey, entry: &Stamp<N>) {
-        self.signals.entry(key).or_default().kept.push_back(*entry);
+impl Windows {
+    pub fn signal(&mut self, key: SignalKey, entry: &Stamp, cues: &mut CueWriter) {
+        self.signals.entry(key).or_default().kept.push_back(Marked::new(entry, &mut self.marks, cues));
     }
 
-    pub fn signal_entry(&self, key: SignalKey, serial: u32) -> Option<&Stamp<N>> {
+    pub fn signal_entry(&self, key: SignalKey, serial: u32) -> Option<&Marked> {
         let signals = self.signals.get(&key)?;
         signals.kept.get(serial.checked_sub(signals.first)? as usize)
     }
 
     pub fn forget_signals_before(&mut self, key: SignalKey, serial: u32) {
         let Some(signals) = self.signals.get_mut(&key) else { return };
-        while signals.first < serial && signals.kept.pop_front().is_some() {
+        while signals.first < serial
+            && let Some(signal) = signals.kept.pop_front()
+        {
+            self.marks.give_back(signal.mark);
             signals.first += 1;
         }
     }
@@ -65,30 +85,32 @@ impl<const N: usize> Windows<N> {
     }
 
     /// Says whether the lock was exclusive.
-    pub fn unlock(&mut self, key: LockKey, entry: &Stamp<N>, leave: Nanos) -> bool {
+    pub fn unlock(&mut self, key: LockKey, entry: &Stamp, leave: Nanos, cues: &mut CueWriter) -> bool {
         let exclusive = self.held.remove(&(entry.moment.rank, key)).unwrap_or(false);
         for list in [Some((key, false)), exclusive.then_some(((key.0, None), true))].into_iter().flatten() {
             let unlocks = self.unlocks.entry(list).or_default();
-            if unlocks.len() == UNLOCKS_KEPT {
-                unlocks.pop_front();
+            if unlocks.len() == UNLOCKS_KEPT
+                && let Some(oldest) = unlocks.pop_front()
+            {
+                self.marks.give_back(oldest.call.mark);
             }
-            unlocks.push_back(Unlock { entry: *entry, leave, exclusive });
+            unlocks.push_back(Unlock { call: Marked::new(entry, &mut self.marks, cues), leave, exclusive });
         }
         exclusive
     }
 
     /// The last conflicting unlock during a call. A library may take the lock as late as its own unlock;
     /// of two unlocks that overlap, the one that returns first had it.
-    pub fn holder(&self, key: LockKey, exclusive: bool, call: &Stamp<N>, leave: Nanos) -> Option<&Stamp<N>> {
+    pub fn holder(&self, key: LockKey, exclusive: bool, call: &Stamp, leave: Nanos) -> Option<&Marked> {
         let (rank, enter) = (call.moment.rank, call.moment.time);
         let unlocking = !self.held.contains_key(&(rank, key));
         let lists = [(key, false), ((key.0, None), key.1.is_none())];
         let unlocks = lists.iter().filter_map(|list| self.unlocks.get(list)).flatten();
         unlocks
-            .filter(|unlock| (exclusive || unlock.exclusive) && unlock.entry.moment.rank != rank)
-            .filter(|unlock| enter < unlock.entry.moment.time && unlock.entry.moment.time <= leave)
+            .filter(|unlock| (exclusive || unlock.exclusive) && unlock.call.entry.moment.rank != rank)
+            .filter(|unlock| enter < unlock.call.entry.moment.time && unlock.call.entry.moment.time <= leave)
             .filter(|unlock| !unlocking || unlock.leave < leave)
-            .map(|unlock| &unlock.entry)
-            .max_by_key(|entry| entry.moment.time)
+            .map(|unlock| &unlock.call)
+            .max_by_key(|call| call.entry.moment.time)
     }
 }

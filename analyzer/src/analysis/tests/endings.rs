@@ -85,7 +85,7 @@ fn a_failing_sink_and_a_cancelled_job_end_with_an_error() {
     }
     let trace = TraceBuilder::with_ranks(1).rank(0, |r| r.repeat(10_000, |_, r| r.barrier())).build();
     let error = |sink: &mut dyn Sink, progress: &dyn Progress| {
-        measure(&trace, &Selection::default(), &[], sink, progress).unwrap_err().to_string()
+        measure(&trace, &Selection::default(), &[], sink, progress).map(drop).unwrap_err().to_string()
     };
     assert_eq!(error(&mut Full, &|_| {}), "the disk is full");
     assert_eq!(error(&mut (), &Cancelled), "the analysis was cancelled");

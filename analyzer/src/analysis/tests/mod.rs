@@ -18,11 +18,12 @@ fn summary_of(trace: &MemoryTrace) -> Summary {
 }
 
 fn selected(trace: &MemoryTrace, selection: &Selection) -> Summary {
-    measure(trace, selection, &[], &mut (), &|_| {}).unwrap().0
+    measure(trace, selection, &[], &mut (), &|_| {}).unwrap().summary
 }
 
 fn predicted(trace: &MemoryTrace, scenario: impl Into<Scenario>) -> Nanos {
-    let predictions = predict(trace, &Selection::default(), &[scenario.into()], &|_| {}).unwrap();
+    let predictions =
+        measure(trace, &Selection::default(), &[scenario.into()], &mut (), &|_| {}).unwrap().predictions;
     Nanos::from_seconds(predictions[0].predicted_s)
 }
 
@@ -63,5 +64,5 @@ impl Sink for Kept {
 
 pub fn kept(trace: &MemoryTrace) -> (Summary, Kept) {
     let mut kept = Kept::default();
-    (measure(trace, &Selection::default(), &[], &mut kept, &|_| {}).unwrap().0, kept)
+    (measure(trace, &Selection::default(), &[], &mut kept, &|_| {}).unwrap().summary, kept)
 }

@@ -134,7 +134,8 @@ fn a_selection_cuts_calls_at_its_edges() {
 #[test]
 fn a_selection_outside_the_run_is_refused() {
     let trace = TraceBuilder::with_ranks(2).rank(0, |r| r.compute(ms(10))).build();
-    let error = |selection| measure(&trace, &selection, &[], &mut (), &|_| {}).unwrap_err().to_string();
+    let error =
+        |selection| measure(&trace, &selection, &[], &mut (), &|_| {}).map(drop).unwrap_err().to_string();
     assert!(error(Selection { from_s: Some(1.0), ..Selection::default() }).contains("lasts only 0.010000 s"));
     assert!(error(Selection { to_s: Some(0.0), ..Selection::default() }).contains("empty"));
     assert!(error(Selection { ranks: Some(vec![Rank(2)]), ..Selection::default() }).contains("no rank 2"));

@@ -18,7 +18,8 @@ fn programs(count: u64, events: usize) -> impl Iterator<Item = Program> {
 
 fn assert_invariants(trace: &MemoryTrace, selection: &Selection) {
     let (mut kept, scenarios) = (Kept::default(), [Scenario::default()]);
-    let (summary, unchanged) = measure(trace, selection, &scenarios, &mut kept, &|_| {}).unwrap();
+    let Measured { summary, predictions: unchanged, .. } =
+        measure(trace, selection, &scenarios, &mut kept, &|_| {}).unwrap();
     let elapsed_s = summary.elapsed_s;
     for (rank, parts) in summary.ranks.iter().filter_map(|rank| Some((rank, rank.parts()?))) {
         let Parts { compute_s, communication_s, synchronization_s, io_s, paused_s, unrecorded_s } = parts;

@@ -120,12 +120,13 @@ fn messages_queue_on_their_link() {
 fn any_number_of_scenarios_is_replayed() {
     let trace = TraceBuilder::with_ranks(1).rank(0, |r| r.compute(ms(1000))).build();
     let faster = |step: u32| Change::Faster { sites: None, ranks: None, factor: step.into() }.into();
+    let matched = replayable(&trace, &Selection::default(), &|_| {}).unwrap();
     for count in [3, 15, 40] {
         let scenarios: Vec<Scenario> = (1..=count).map(faster).collect();
-        let (_, predictions) = measure(&trace, &Selection::default(), &scenarios, &mut (), &|_| {}).unwrap();
+        let predictions = matched.predict(&trace.run, &scenarios, &|_| {}).unwrap();
         assert_eq!(predictions.len(), scenarios.len());
         (1..).zip(predictions).for_each(|(step, got)| assert_near(got.gain_s, 1.0 - 1.0 / f64::from(step)));
     }
-    let error = predict(&trace, &Selection::default(), &[faster(0)], &|_| {}).unwrap_err();
+    let error = matched.predict(&trace.run, &[faster(0)], &|_| {}).unwrap_err();
     assert!(error.to_string().contains("above 0"));
 }

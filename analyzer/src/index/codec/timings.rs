@@ -1,5 +1,7 @@
 //! The stream of sites and times: per call its context, the gap before it, its waiting and the rest.
 
+use rustc_hash::FxHashMap;
+
 use super::bits::{Coder, Series};
 use crate::index::Timing;
 use crate::model::{CallKind, Nanos, SiteId};
@@ -16,6 +18,9 @@ pub const UNREAD: Timing = Timing {
 const KINDS: [CallKind; 5] =
     [CallKind::Timed, CallKind::Polls, CallKind::Nested, CallKind::Muted, CallKind::Unfinished];
 
+/// This many contexts are searched in order, and the later ones by hash.
+const LISTED: usize = 16;
+
 /// The calls of one site and kind.
 struct Context {
     site: SiteId,
@@ -30,6 +35,8 @@ struct Context {
 #[derive(Default)]
 pub struct TimingModel {
     contexts: Vec<Context>,
+    /// Only a writer fills it.
+    unlisted: FxHashMap<(SiteId, u8), usize>,
     previous: usize,
     clock: Nanos,
 }
@@ -37,6 +44,7 @@ pub struct TimingModel {
 impl TimingModel {
     pub fn restart(&mut self, first_entry: Nanos) {
         self.contexts.clear();
+        self.unlisted.clear();
         self.previous = 0;
         self.clock = first_entry;
     }
@@ -65,12 +73,21 @@ impl TimingModel {
         (index, Timing { enter, leave, wait, site: context.site, kind: context.kind })
     }
 
+    /// A new context gets the next number.
+    fn number_of(&mut self, site: SiteId, kind: CallKind) -> usize {
+        let next = self.contexts.len();
+        match self.contexts.iter().take(LISTED).position(|context| context.holds(site, kind)) {
+            Some(listed) => listed,
+            None if next < LISTED => next,
+            None => *self.unlisted.entry((site, kind as u8)).or_insert(next),
+        }
+    }
+
     fn code_context<C: Coder>(&mut self, coder: &mut C, site: SiteId, kind: CallKind) -> usize {
         let known = self.contexts.len();
-        let found =
-            if C::WRITES { self.contexts.iter().position(|context| context.holds(site, kind)) } else { None };
+        let found = if C::WRITES { self.number_of(site, kind) } else { known };
         let width = usize::BITS - known.leading_zeros();
-        let index = (coder.bits(found.unwrap_or(known) as u64, width) as usize).min(known);
+        let index = (coder.bits(found as u64, width) as usize).min(known);
         if index == known {
             let site = SiteId(coder.number(site.0.into(), 5) as u32);
             let kind = KINDS.iter().position(|known| *known == kind).unwrap_or_default();

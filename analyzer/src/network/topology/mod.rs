@@ -219,7 +219,7 @@ impl Topology {
         progress: &dyn Progress,
     ) -> Result<LinkReport> {
         let mut exchanges = exchanges::Exchanges::new(self, trace.run(), selection)?;
-        analysis::measure(trace, &Selection::default(), &[], &mut exchanges, progress)?;
+        analysis::resolve(trace, &Selection::default(), &mut exchanges, progress)?;
         Ok(exchanges.finish())
     }
 }

@@ -206,6 +206,10 @@ impl Trace for NativeTrace {
         })
     }
 
+    fn may_cancel(&self) -> bool {
+        self.run.functions.iter().any(|function| function.name == "MPI_Cancel")
+    }
+
     fn spans(&self, rank: Rank, visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
         self.ranks[rank.index()]
             .as_ref()
