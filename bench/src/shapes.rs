@@ -43,8 +43,8 @@ pub const SHAPES: [Shape; 10] = [
     },
     Shape {
         name: "hour",
-        size: (360, "seconds on 16 ranks"),
-        source: generated(Pattern::Slow, |seconds| (16, 16 * 4 * u64::from(seconds) / 10)),
+        size: (360, "seconds on 100 ranks"),
+        source: generated(Pattern::Slow, |seconds| (100, 100 * 4 * u64::from(seconds) / 10)),
     },
     Shape { name: "sites", size: (5000, "call sites"), source: Source::Program },
     Shape { name: "communicators", size: (10_000, "communicators"), source: Source::Program },

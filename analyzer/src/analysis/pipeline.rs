@@ -85,12 +85,15 @@ impl Outlet {
         Self { batch_stage: Some(batches), ..Self::default() }
     }
 
-    pub fn empty_batch(&mut self, rank: Rank) -> Resolved {
+    /// Batches pass from rank to rank, so none keeps far more room than `calls` usually need.
+    pub fn empty_batch(&mut self, rank: Rank, calls: usize) -> Resolved {
         let mut resolved = self.spare.pop().unwrap_or_default();
         resolved.rank = rank;
         resolved.batch.clear();
         resolved.waits.clear();
         resolved.arrivals.clear();
+        resolved.batch.ops.shrink_to(4 * calls);
+        resolved.arrivals.shrink_to(calls);
         resolved
     }
 

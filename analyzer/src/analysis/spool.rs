@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// Writers hand a chunk over once it is this long.
 pub const CHUNK_BYTES: usize = if cfg!(test) { 1 << 8 } else { 1 << 17 };
-const CHUNKS_IN_MEMORY: usize = if cfg!(test) { 4 } else { 256 };
+const CHUNKS_IN_MEMORY: usize = if cfg!(test) { 4 } else { 128 };
 
 #[derive(Default)]
 pub struct Spool {

@@ -40,6 +40,9 @@ impl Pattern {
             Self::Master => master(&mut recorder, steps),
             Self::AllPairs => all_pairs(&mut recorder, calls / ranks / ranks / 2),
         };
+        if let Self::Slow = self {
+            recorder.sample(end);
+        }
         if let Self::Deadlock = self {
             recorder.enter(Recv, end, &[(Field::Source, ((rank + 1) % ranks) as i64)]);
             return recorder.end(end + 100_000);

@@ -32,7 +32,6 @@ const RANKS_PER_HOST: u32 = 100;
 const NANOS_PER_TICK: u64 = 3;
 const NOTES: u32 = 0;
 const CALLS: u32 = 1;
-const SAMPLES_PER_SECOND: u64 = 200;
 
 pub const SECOND: Ticks = 1_000_000_000 / NANOS_PER_TICK;
 /// When every rank leaves `MPI_Init`.
@@ -43,7 +42,8 @@ pub struct Recorder {
     pub ranks: u32,
     file: BufWriter<File>,
     codec: Codec,
-    bytes: Vec<u8>,
+    /// By stream: what is not yet in a chunk.
+    pending: [Vec<u8>; 2],
     fields: [Fields; FUNCTIONS.len()],
 }
 
@@ -51,8 +51,8 @@ impl Recorder {
     pub fn new(folder: &Path, rank: u32, ranks: u32) -> Self {
         let mut file = BufWriter::new(File::create_new(record_file(folder, rank)).unwrap());
         file.write_all(&file_header()).unwrap();
-        let (codec, bytes, fields) = Default::default();
-        let mut recorder = Self { rank, ranks, file, codec, bytes, fields };
+        let (codec, pending, fields) = Default::default();
+        let mut recorder = Self { rank, ranks, file, codec, pending, fields };
         recorder.describe();
         recorder.enter(Function::Init, START / 2, &[]).leave(START);
         recorder
@@ -62,7 +62,12 @@ impl Recorder {
     pub fn enter(&mut self, function: Function, time: Ticks, fields: &[(Field, i64)]) -> &mut Self {
         self.put(Item::Enter { site: function as u32, time });
         for &(field, value) in [(Field::Comm, 1)].iter().chain(fields) {
-            self.codec.set(&mut self.bytes, &mut self.fields[function as usize], field, value);
+            self.codec.set(
+                &mut self.pending[CALLS as usize],
+                &mut self.fields[function as usize],
+                field,
+                value,
+            );
         }
         self
     }
@@ -83,35 +88,42 @@ impl Recorder {
 
     pub fn finalize(mut self, time: Ticks) {
         self.enter(Function::Finalize, time, &[]).leave(time + 50);
-        self.note(Note::Finalizing { time }, time);
+        self.note(&Note::Finalizing { time });
         self.end(time + 50);
     }
 
-    /// Ends the record, with a reading and a batch of samples for each second that it has lasted.
-    pub fn end(mut self, end: Ticks) {
-        self.flush();
-        let (seconds, length) = ((end - START) / SECOND, end - START);
-        let readings = seconds.max(8);
-        for time in (0..=readings).map(|reading| START + length / readings * reading) {
-            let cpu = time * NANOS_PER_TICK;
-            let usage = Usage { time, cpu, main_cpu: cpu, resident_bytes: 50 << 20, ..Usage::default() };
-            self.note(Note::Usage(usage), time);
+    /// Samples the whole run as often as the tracer would, which is less often as it lasts.
+    pub fn sample(&mut self, end: Ticks) {
+        for second in 0..(end - START) / SECOND {
+            let (from, count) = (START + second * SECOND, 208 >> (second / 8).max(1).ilog(4).min(4));
+            let sample = |nth: u64| Sample {
+                after: if nth == 0 { from } else { SECOND / count },
+                caller: Sample::OUTERMOST,
+                code: Code { module: 1, address: 0x8000 + (stable_hash((from + nth).to_le_bytes()) >> 52) },
+                core: (self.rank % RANKS_PER_HOST) as u16,
+            };
+            let (period_ns, samples) = ((1_000_000_000 / count) as u32, (0..count).map(sample).collect());
+            self.note(&Note::Inside(Inside::Samples(Samples { thread: 1, period_ns, samples })));
         }
-        (0..seconds).for_each(|second| self.sample(START + second * SECOND));
-        self.note(anchor(end), end);
-        self.note(Note::Closed, end);
     }
 
-    fn sample(&mut self, from: Ticks) {
-        let sample = |nth: u64| Sample {
-            after: if nth == 0 { from } else { SECOND / SAMPLES_PER_SECOND },
-            caller: Sample::OUTERMOST,
-            code: Code { module: 1, address: 0x8000 + (stable_hash((from + nth).to_le_bytes()) >> 52) },
-            core: (self.rank % RANKS_PER_HOST) as u16,
-        };
-        let (period_ns, samples) =
-            ((1_000_000_000 / SAMPLES_PER_SECOND) as u32, (0..SAMPLES_PER_SECOND).map(sample).collect());
-        self.note(Note::Inside(Inside::Samples(Samples { thread: 1, period_ns, samples })), from);
+    /// Ends the record, with a reading of its CPU time for each second that it has lasted.
+    pub fn end(mut self, end: Ticks) {
+        let readings = ((end - START) / SECOND).max(8);
+        for time in (0..=readings).map(|reading| START + (end - START) / readings * reading) {
+            let cpu = time * NANOS_PER_TICK;
+            self.note(&Note::Usage(Usage {
+                time,
+                cpu,
+                main_cpu: cpu,
+                resident_bytes: 50 << 20,
+                ..Usage::default()
+            }));
+        }
+        self.note(&anchor(end));
+        self.note(&Note::Closed);
+        self.flush(CALLS, end);
+        self.flush(NOTES, end);
     }
 
     fn describe(&mut self) {
@@ -147,30 +159,31 @@ impl Recorder {
             Note::Communicator(world),
             Note::Started { time: START, stream: CALLS },
         ];
-        let bytes: Vec<u8> = notes.iter().chain(&FUNCTIONS.map(site)).flat_map(Note::encode).collect();
-        self.append(NOTES, &bytes, START);
+        notes.iter().chain(&FUNCTIONS.map(site)).for_each(|note| self.note(note));
     }
 
     fn put(&mut self, item: Item) {
-        self.codec.encode(&mut self.bytes, item);
-        if self.bytes.len() > SLOT_CAPACITY - 1000 {
-            self.flush();
+        self.codec.encode(&mut self.pending[CALLS as usize], item);
+        self.flush_if_full(CALLS);
+    }
+
+    fn note(&mut self, note: &Note) {
+        self.pending[NOTES as usize].extend(note.encode());
+        self.flush_if_full(NOTES);
+    }
+
+    fn flush_if_full(&mut self, stream: u32) {
+        if self.pending[stream as usize].len() > SLOT_CAPACITY - 4000 {
+            self.flush(stream, self.codec.time());
         }
     }
 
-    fn flush(&mut self) {
-        let bytes = std::mem::take(&mut self.bytes);
-        self.append(CALLS, &bytes, self.codec.time());
-    }
-
-    fn note(&mut self, note: Note, time: Ticks) {
-        self.append(NOTES, &note.encode(), time);
-    }
-
-    fn append(&mut self, stream: u32, bytes: &[u8], time: Ticks) {
+    fn flush(&mut self, stream: u32, time: Ticks) {
+        let bytes = &mut self.pending[stream as usize];
         let length = bytes.len() as u32;
         self.file.write_all(&ChunkHeader { stream, stored: length, length, time }.encode()).unwrap();
         self.file.write_all(bytes).unwrap();
+        bytes.clear();
     }
 }
 

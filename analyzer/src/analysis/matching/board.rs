@@ -98,7 +98,9 @@ impl<'a> Board<'a> {
                 let state = &mut message.state;
                 (state.sent, state.send_counts) = (true, counts);
                 state.synchronous = mode == SendMode::Synchronous;
-                self.woken.extend(state.watcher.take());
+                if let Some(watcher) = state.watcher.take() {
+                    self.woken.push(watcher);
+                }
                 if !self.probing.is_empty() {
                     self.woken.extend(self.probing.remove(&id).unwrap_or_default());
                 }
@@ -142,7 +144,9 @@ impl<'a> Board<'a> {
         let message = &mut self.messages.pool[id];
         (message.post, message.state.posted) = (lane.entry, true);
         lane.moves(if message.state.sent { message.bytes } else { 0 });
-        self.woken.extend(message.state.watcher.take());
+        if let Some(watcher) = message.state.watcher.take() {
+            self.woken.push(watcher);
+        }
         cues.put(Cue::Post { message: id });
         Need::Receive(id)
     }

@@ -1,16 +1,19 @@
 //! Takes a lane into a call and out of it.
 
-use super::Matcher;
 use super::agenda::Turn;
 use super::hang::Stuck;
 use super::lane::Need;
 use super::verdict::Verdict;
+use super::{Matcher, batch_calls};
 use crate::Result;
 use crate::analysis::blame::{Place, Step};
 use crate::analysis::cues::{Cue, Exit, LaneId};
 use crate::analysis::{Resolved, Wait};
 use crate::model::{Call, CallKind, Nanos, Rank, Role, SiteId, ThreadId};
 use crate::summary::WaitKind;
+
+/// A lane gives back the room for more, which one `MPI_Waitall` can take.
+const USUAL_NEEDS: usize = 256;
 
 impl Matcher<'_> {
     /// Enters the rank's calls in order, up to the first whose thread is still in a call. The lanes go on
@@ -57,7 +60,7 @@ impl Matcher<'_> {
     #[cold]
     fn next_batch(&mut self, rank: Rank) -> Result<bool> {
         let state = &mut self.ranks[rank.index()];
-        let mut fresh = self.outlet.empty_batch(rank);
+        let mut fresh = self.outlet.empty_batch(rank, batch_calls(self.run));
         let position = state.feed.position();
         state.feed.next(&mut fresh.batch)?;
         self.read += state.feed.position().saturating_sub(position);
@@ -184,11 +187,14 @@ impl Matcher<'_> {
                 let (kind, length) = (WaitKind::Finalize, self.window_end - moment.time);
                 state.resolved.waits.push(Wait { call: index, kind, length, until: self.last_finalize });
             }
-            if lane.kind != CallKind::Unfinished {
-                state.resolved.arrivals.extend(self.board.complete(need, lane, index));
+            if lane.kind != CallKind::Unfinished
+                && let Some(arrival) = self.board.complete(need, lane, index)
+            {
+                state.resolved.arrivals.push(arrival);
             }
         }
         lane.needs.clear();
+        lane.needs.shrink_to(USUAL_NEEDS);
 
         if verdict.leave > lane.leave {
             let shift = (verdict.leave - lane.leave).seconds();

@@ -62,9 +62,9 @@ impl<'a> Interpreter<'a> {
     pub fn finished(&mut self, shape: Shape, call: &Arguments, ops: &mut Vec<Op>) {
         match shape {
             Shape::Plain | Shape::Control => {}
-            Shape::Send(mode, Style::Blocking) => ops.extend(self.send(mode, call.fields, 0, None)),
+            Shape::Send(mode, Style::Blocking) => add(ops, self.send(mode, call.fields, 0, None)),
             Shape::Collective(kind, Style::Blocking) => {
-                ops.extend(self.collective(kind, call.fields, 0, None));
+                add(ops, self.collective(kind, call.fields, 0, None));
                 if !call.handles.is_empty() {
                     self.shares(call.fields, call.handles, ops);
                 }
@@ -402,4 +402,12 @@ impl<'a> Interpreter<'a> {
 #[inline(always)]
 fn bytes(fields: &Fields) -> u64 {
     fields.get(Field::Bytes).max(0) as u64
+}
+
+/// Unlike `extend`, this is inlined.
+#[inline(always)]
+fn add(ops: &mut Vec<Op>, op: Option<Op>) {
+    if let Some(op) = op {
+        ops.push(op);
+    }
 }
