@@ -118,9 +118,9 @@ impl Timeline {
 
     /// The lane of the thread that made the call.
     pub fn lane_of(&self, entry: Entry) -> LaneId {
-        let kind = LaneKind::Thread(entry.thread);
-        let found = self.lanes_of(entry.rank).find(|&lane| self.lane(lane).kind == kind);
-        found.unwrap_or(self.main_lane(entry.rank))
+        let (main, wanted) = (self.main_lane(entry.rank), LaneKind::Thread(entry.thread).order());
+        let lanes = &self.lanes[main.index()..][..self.lanes_of(entry.rank).len()];
+        LaneId(main.0 + lanes.binary_search_by_key(&wanted, |lane| lane.kind.order()).unwrap_or(0) as u32)
     }
 
     /// At least the number of the lane's calls that touch `span`, and at most two blocks more.

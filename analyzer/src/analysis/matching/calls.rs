@@ -78,9 +78,11 @@ impl Matcher<'_> {
         let mut open: Vec<(u32, LaneId)> =
             state.lanes().filter_map(|id| Some((self.lanes[id as usize].call?, id))).collect();
         open.sort_unstable();
-        for (place, &(call, id)) in open.iter().enumerate().rev() {
-            move_call(&mut done, call, &mut state.resolved);
-            self.lanes[id as usize].call = Some(place as u32);
+        for (place, &(_, id)) in (0..).zip(&open) {
+            self.lanes[id as usize].call = Some(place);
+        }
+        if !open.is_empty() {
+            move_calls(&mut done, &open, &mut state.resolved);
         }
         state.next = open.len();
         self.outlet.batch(done)?;
@@ -248,13 +250,19 @@ pub fn put_in_order(resolved: &mut Resolved, threaded: bool) {
     }
 }
 
-/// Moves a call that is still open to the front of the next batch.
-fn move_call(from: &mut Resolved, index: u32, to: &mut Resolved) {
-    let call = from.batch.calls.remove(index as usize);
-    to.batch.calls.insert(0, Call { first_op: to.batch.ops.len() as u32, ..call });
-    to.batch.ops.extend_from_slice(from.batch.ops_of(&call));
-    let waits = from.waits.iter_mut().rev().map(|wait| &mut wait.call).take_while(|call| **call > index);
-    let arrivals =
-        from.arrivals.iter_mut().rev().map(|arrival| &mut arrival.call).take_while(|call| **call > index);
-    waits.chain(arrivals).for_each(|call| *call -= 1);
+/// Moves the calls that are still `open`, which are in order, to the front of the next batch.
+fn move_calls(from: &mut Resolved, open: &[(u32, LaneId)], to: &mut Resolved) {
+    let moved = open.iter().map(|&(index, _)| {
+        let (call, first_op) = (from.batch.calls[index as usize], to.batch.ops.len() as u32);
+        to.batch.ops.extend_from_slice(from.batch.ops_of(&call));
+        Call { first_op, ..call }
+    });
+    to.batch.calls.splice(..0, moved);
+    let place_of = |call: u32| open.binary_search_by_key(&call, |&(index, _)| index);
+    let mut calls = 0..;
+    from.batch.calls.retain(|_| calls.next().is_some_and(|call| place_of(call).is_err()));
+    let waits = from.waits.iter_mut().map(|wait| &mut wait.call);
+    for call in waits.chain(from.arrivals.iter_mut().map(|arrival| &mut arrival.call)) {
+        *call -= open.partition_point(|&(index, _)| index < *call) as u32;
+    }
 }
