@@ -13,6 +13,7 @@ mod files;
 mod findings;
 pub mod index;
 mod inside;
+pub mod limits;
 pub mod model;
 pub mod network;
 pub mod present;

@@ -1,7 +1,8 @@
-//! Writes results so that they appear only once they are whole, and destroy nobody's data: [`output`] for
-//! a file, and [`draft`] for several that belong together.
+//! Files, handled with care. [`input`] reads what others may have made. Results appear only once they are
+//! whole, and destroy nobody's data: [`output`] writes a file, and [`draft`] several that belong together.
 
 pub mod draft;
+pub mod input;
 pub mod output;
 
 use std::path::Path;

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::codec::BLOCK_CALLS;
+use super::file::damaged;
 use super::shares::Merger;
 use super::{LaneId, Merged, ShareRow, Span, Timeline};
 use crate::Result;
@@ -78,9 +79,14 @@ impl Timeline {
     /// It has 2,048 bins across the window and blurs what is finer.
     pub fn preview(&self, span: Span, max_rows: usize, bins: usize) -> Result<Option<Vec<PreviewRow>>> {
         let Some(extent) = self.contents.overview else { return Ok(None) };
-        let Overview(stored) = self.lazily(&self.overview, || self.file.value(extent))?;
         let ranks: Vec<_> = even_groups(self.rank_count(), STORED_ROWS).collect();
         let (window, parts, bins) = (self.window(), self.parts(), bins.max(1));
+        let Overview(stored) = self.lazily(&self.overview, || {
+            let Overview(rows) = self.file.value(extent)?;
+            let is_whole = rows.len() == ranks.len()
+                && rows.iter().all(|row| row.len() == 2 * parts.count() * STORED_BINS);
+            is_whole.then_some(Overview(rows)).ok_or_else(damaged)
+        })?;
         let stored_bin = |time: Nanos| {
             (time - window.start).0 as f64 / window.length().0.max(1) as f64 * STORED_BINS as f64
         };

@@ -1,21 +1,22 @@
 //! Where a trace's index is kept, and whether the one found there still belongs to it.
 //!
-//! An index is written under a temporary name and renamed, so a reader sees a whole one or none, and
-//! of two analyses at once the later simply wins.
+//! An index is written without a name and gets one when it is whole. So a reader sees a whole one or
+//! none, a killed analysis leaves nothing behind, and of two analyses at once the later simply wins.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ptrace_format::folder::{CUT_SHORT_FILE, LAUNCH_FILE, NAMES_FILE};
-use tempfile::NamedTempFile;
+use rustix::fs::{AtFlags, CWD, OFlags, linkat};
 
 const EXTENSION: &str = "ptrace-index";
 const UNFINISHED_PREFIX: &str = ".unfinished-index-";
-/// An unfinished index that has not grown for this long was left by an interrupted analysis.
+/// An unfinished index that has not grown for this long was left by an analysis that was killed in [`publish`].
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 /// A hash of the analyzer's sources. The index holds results, so any change to them outdates it.
@@ -78,16 +79,29 @@ pub fn places(trace: &Path, cache: Option<&Path>) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A new file that can later be renamed to `place`.
-pub fn begin(place: &Path) -> io::Result<NamedTempFile> {
+/// A file without a name, for [`publish`] to put at `place`.
+pub fn begin(place: &Path) -> io::Result<File> {
     let folder = place.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
     remove_abandoned(folder);
     // As readable as the umask allows, like the trace itself: colleagues share the analysis.
-    tempfile::Builder::new()
-        .prefix(UNFINISHED_PREFIX)
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
+    let linkable =
+        File::options().read(true).write(true).custom_flags(OFlags::TMPFILE.bits() as i32).open(folder);
+    linkable.or_else(|_| tempfile::tempfile_in(folder))
+}
+
+pub fn publish(mut file: &File, place: &Path) -> io::Result<()> {
+    let folder = place.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let own_name = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let name = |name: &Path| {
+        // NFS and Lustre have no files that can be linked later.
+        linkat(CWD, &own_name, CWD, name, AtFlags::SYMLINK_FOLLOW).or_else(|_| {
+            let mut copy = File::create_new(name)?;
+            let copied = file.rewind().and_then(|()| io::copy(&mut file, &mut copy));
+            copied.map(drop).inspect_err(|_| drop(fs::remove_file(name)))
+        })
+    };
+    Ok(tempfile::Builder::new().prefix(UNFINISHED_PREFIX).make_in(folder, name)?.persist(place)?)
 }
 
 /// Should its writer be alive after all, that one keeps its open file and only fails to cache it.

@@ -13,6 +13,8 @@ use std::os::unix::fs::FileExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::files::input::checksum;
+
 const MAGIC: &[u8; 8] = b"ptrindex";
 const FOOTER_BYTES: usize = 16;
 
@@ -36,7 +38,7 @@ impl PartWriter {
 
     pub fn bytes(&mut self, bytes: &[u8]) -> io::Result<Extent> {
         let length = u32::try_from(bytes.len()).map_err(io::Error::other)?;
-        let extent = Extent { offset: self.offset, length, checksum: crc32fast::hash(bytes) };
+        let extent = Extent { offset: self.offset, length, checksum: checksum(bytes) };
         self.out.write_all(bytes)?;
         self.offset += u64::from(length);
         Ok(extent)
@@ -88,9 +90,13 @@ impl PartReader {
     }
 
     pub fn bytes(&self, extent: Extent) -> io::Result<Vec<u8>> {
+        // Asking for the size costs a system call, which the many small blocks are spared.
+        if extent.length > 1 << 20 && u64::from(extent.length) > self.size()? {
+            return Err(damaged());
+        }
         let mut bytes = vec![0; extent.length as usize];
         self.file.read_exact_at(&mut bytes, extent.offset)?;
-        if crc32fast::hash(&bytes) == extent.checksum { Ok(bytes) } else { Err(damaged()) }
+        if checksum(&bytes) == extent.checksum { Ok(bytes) } else { Err(damaged()) }
     }
 
     pub fn value<T: DeserializeOwned>(&self, extent: Extent) -> io::Result<T> {
@@ -98,6 +104,6 @@ impl PartReader {
     }
 }
 
-fn damaged() -> io::Error {
+pub fn damaged() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "the index is damaged")
 }

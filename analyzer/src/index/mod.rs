@@ -19,6 +19,7 @@ mod path;
 mod record;
 mod search;
 mod shares;
+mod soundness;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -60,6 +61,18 @@ impl Analyzed {
         match store.cached(Cached::analyzed) {
             Some(analyzed) => Ok(analyzed),
             None => store.analyze(|| read::open(path), progress)?.analyzed(),
+        }
+    }
+
+    /// Opens the trace and asks `query`. A large index shows damage only as it is read; it is then rebuilt,
+    /// and `query` is asked again.
+    pub fn ask<T>(path: &Path, progress: &dyn Progress, query: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let analyzed = Self::open(path, progress)?;
+        match query(&analyzed) {
+            Err(_) if analyzed.timeline.has_failed() => {
+                query(&store(path).analyze(|| read::open(path), progress)?.analyzed()?)
+            }
+            answer => answer,
         }
     }
 

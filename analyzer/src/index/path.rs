@@ -27,7 +27,7 @@ impl Timeline {
     /// The path within `span`, in order. Steps shorter than one of `bins` equal parts are drawn
     /// together, onto the lane that holds most of them.
     pub fn critical_path(&self, span: Span, bins: usize) -> Result<Vec<PathStep>> {
-        let read = || Ok(codec::path::decode(&self.file.bytes(self.contents.path)?));
+        let read = || Ok(codec::path::decode(&self.file.bytes(self.contents.path)?, self.bounds));
         let path = self.lazily(&self.path, read)?;
         let shortest = Nanos(span.length().0 / bins.max(1) as i64);
         let grain = Nanos(self.window().length().0 / PathSegment::MOST as i64 + 1);

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{Extent, PartReader};
+use super::file::{Extent, PartReader, damaged};
 use super::timeline::Contents;
 use super::writer::IndexWriter;
-use super::{Analyzed, Timeline, cache};
+use super::{Analyzed, Timeline, cache, soundness};
 use crate::analysis::{Progress, Selection};
 use crate::diagnose;
+use crate::files::input;
 use crate::model::{Fate, Run, Trace};
 use crate::summary::Summary;
 use crate::{Error, Result};
@@ -53,10 +54,11 @@ impl<'a> Store<'a> {
         Self { trace, places: cache::places(trace, cache) }
     }
 
-    /// What `load` makes of the first index that is up to date and that it can read.
+    /// What `load` makes of an index that is up to date and that it can read. The user's own comes first:
+    /// it may stand in for a damaged one beside the trace, which the user cannot remove.
     pub fn cached<T>(&self, load: impl Fn(Cached) -> io::Result<T>) -> Option<T> {
-        self.places.iter().find_map(|place| {
-            let file = PartReader::new(File::open(place).ok()?);
+        self.places.iter().rev().find_map(|place| {
+            let file = PartReader::new(input::open_regular(place).ok()?);
             let table: Table = file.table().ok()?;
             let is_current = table.fingerprint == cache::fingerprint(self.trace).ok()?;
             is_current.then(|| load(Cached { place: place.clone(), file, table }).ok())?
@@ -82,16 +84,16 @@ impl<'a> Store<'a> {
         let Some(fingerprint) = before.filter(|_| !is_running) else {
             return analyze_uncached(trace, progress);
         };
-        let Some((place, unfinished)) =
+        let Some((place, file)) =
             self.places.iter().find_map(|place| Some((place, cache::begin(place).ok()?)))
         else {
             return analyze_uncached(trace, progress);
         };
 
-        let (file, unfinished) = unfinished.into_parts();
-        let mut fresh = analyze_into(file, place, fingerprint, trace, progress)?;
+        let mut fresh =
+            analyze_into(file.try_clone().map_err(Error::io(place))?, place, fingerprint, trace, progress)?;
         if let Ok(timeline) = &mut fresh.timeline
-            && unfinished.persist(place).is_ok()
+            && cache::publish(&file, place).is_ok()
         {
             timeline.cached_at = Some(place.clone());
         }
@@ -101,7 +103,8 @@ impl<'a> Store<'a> {
 
 impl Cached {
     pub fn summary(&self) -> io::Result<(Run, Summary)> {
-        Ok((self.file.value(self.table.run)?, self.file.value(self.table.summary)?))
+        let (run, summary) = (self.file.value(self.table.run)?, self.file.value(self.table.summary)?);
+        if soundness::summary_fits(&summary, &run) { Ok((run, summary)) } else { Err(damaged()) }
     }
 
     pub fn analyzed(self) -> io::Result<Analyzed> {

@@ -4,11 +4,13 @@ use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Calls, Digest, Timings};
-use super::file::{Extent, PartReader};
+use super::file::{Extent, PartReader, damaged};
+use super::soundness::Bounds;
 use super::{CallId, Entry, IndexedCall, Lane, LaneId, LaneKind, Span, Timing, bands, usage};
 use crate::analysis::{self, PathSegment};
 use crate::model::{Nanos, Rank, Role, Run};
@@ -41,7 +43,9 @@ pub struct Timeline {
     pub(super) file: PartReader,
     /// The file's name, if it is a cached one.
     pub(super) cached_at: Option<PathBuf>,
+    has_failed: AtomicBool,
     pub(super) contents: Contents,
+    pub(super) bounds: Bounds,
     window: Span,
     lanes: Vec<Lane>,
     blocks: Vec<Vec<Block>>,
@@ -56,8 +60,12 @@ pub struct Timeline {
 
 impl Timeline {
     pub(super) fn load(file: PartReader, contents: Contents, run: &Run) -> io::Result<Self> {
-        let stored = file.value(contents.lanes)?;
-        Ok(Self::new(file, contents, stored, run))
+        let stored: Vec<LaneBlocks> = file.value(contents.lanes)?;
+        if Bounds::of(run).hold_lanes(&stored) {
+            Ok(Self::new(file, contents, stored, run))
+        } else {
+            Err(damaged())
+        }
     }
 
     pub(super) fn new(file: PartReader, contents: Contents, stored: Vec<LaneBlocks>, run: &Run) -> Self {
@@ -71,7 +79,9 @@ impl Timeline {
         Self {
             file,
             cached_at: None,
+            has_failed: AtomicBool::new(false),
             contents,
+            bounds: Bounds::of(run),
             window: Span::new(start, end),
             lanes,
             blocks,
@@ -193,7 +203,12 @@ impl Timeline {
     pub(super) fn read(&self, lane: LaneId, block: usize) -> Result<ReadBlock<'_>> {
         let Block { digest, extent } = &self.blocks(lane)[block];
         let bytes = self.file.bytes(*extent).map_err(|cause| self.failed(cause))?;
-        Ok(ReadBlock { first: CallId { lane, block: block as u32, position: 0 }, digest, bytes })
+        Ok(ReadBlock {
+            first: CallId { lane, block: block as u32, position: 0 },
+            digest,
+            bytes,
+            bounds: self.bounds,
+        })
     }
 
     /// A part that is read when it is first needed.
@@ -209,8 +224,14 @@ impl Timeline {
         Ok(cell.get_or_init(|| value))
     }
 
+    /// Whether some part of the file could not be read.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
     /// Large indexes are not verified when they are opened, so damage can show late.
     fn failed(&self, cause: io::Error) -> Error {
+        self.has_failed.store(true, Ordering::Relaxed);
         match &self.cached_at {
             Some(path) if std::fs::remove_file(path).is_ok() => {
                 Error::bad_input(path, format!("{cause}; open the trace again to have the index rebuilt"))
@@ -228,11 +249,12 @@ pub(super) struct ReadBlock<'a> {
     first: CallId,
     digest: &'a Digest,
     bytes: Vec<u8>,
+    bounds: Bounds,
 }
 
 impl ReadBlock<'_> {
     pub fn timings(&self) -> Timings<'_> {
-        Timings::new(self.digest, &self.bytes)
+        Timings::new(self.digest, &self.bytes, self.bounds)
     }
 
     pub fn identified(&self) -> impl Iterator<Item = (CallId, Timing)> {
@@ -247,7 +269,7 @@ impl ReadBlock<'_> {
     }
 
     pub fn find_call(&self, mut wanted: impl FnMut(&IndexedCall) -> bool) -> Option<IndexedCall> {
-        let mut calls = Calls::new(self.first, self.digest, &self.bytes);
+        let mut calls = Calls::new(self.first, self.digest, &self.bytes, self.bounds);
         while let Some(call) = calls.advance() {
             if wanted(call) {
                 return Some(call.clone());

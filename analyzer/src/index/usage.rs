@@ -3,6 +3,8 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::file::damaged;
+use super::soundness::is_time;
 use super::{Span, Timeline};
 use crate::Result;
 use crate::model::{Nanos, Rank, Trace};
@@ -54,7 +56,13 @@ pub(super) fn collect(trace: &dyn Trace) -> Result<Vec<Vec<Reading>>> {
 impl Timeline {
     /// The ranks' use in `bins` equal parts of `span`.
     pub fn usage(&self, ranks: &[Rank], span: Span, bins: usize) -> Result<Vec<UsageBin>> {
-        let readings = self.lazily(&self.usage, || self.file.value(self.contents.usage))?;
+        let readings = self.lazily(&self.usage, || {
+            let all: Vec<Vec<Reading>> = self.file.value(self.contents.usage)?;
+            let is_sound = |reading: &Reading| is_time(reading.time) && reading.cpu >= Nanos::ZERO;
+            (all.len() == self.rank_count() && all.iter().flatten().all(is_sound))
+                .then_some(all)
+                .ok_or_else(damaged)
+        })?;
         let width = span.length().0.max(1) as f64 / bins as f64;
         let position = |time: Nanos| (time - span.start).0 as f64 / width;
         let (mut cpu, mut memory) = (Spreads::new(bins), Spreads::new(bins));

@@ -27,7 +27,9 @@ pub fn save(page: &str, path: &Path) -> Result<()> {
 }
 
 pub fn render(template: &impl Template) -> Result<String> {
-    template.render().map_err(|error| Error::BadRequest(format!("cannot make the report: {error}")))
+    let page =
+        template.render().map_err(|error| Error::BadRequest(format!("cannot make the report: {error}")))?;
+    Ok(text::printable_lines(&page))
 }
 
 /// The palette as CSS variables of one theme.

@@ -1,9 +1,19 @@
 //! Readers: each turns one kind of trace into the event model.
+//!
+//! `native`, `otf2` and `paraver` are the readers, and the files beside them are what they share. A file
+//! may lie in any field, so what they yield is within the [`limits`](crate::limits) and refers only to what
+//! exists.
 
-pub(crate) mod imported;
+mod catalog;
+mod epochs;
+pub(crate) mod meaning;
 mod native;
 pub(crate) mod otf2;
 mod paraver;
+mod readings;
+mod request_ids;
+pub(crate) mod soundness;
+mod symbols;
 
 use std::path::{Path, PathBuf};
 
@@ -59,12 +69,14 @@ pub fn open(path: &Path) -> Result<Box<dyn Trace>> {
     if !path.try_exists().map_err(Error::io(path))? {
         return Err(Error::bad_input(path, "there is no such file or folder"));
     }
-    match source(path) {
-        Some(Source::Native) => Ok(Box::new(native::NativeTrace::open(path)?)),
-        Some(Source::Otf2(anchor)) => Ok(Box::new(otf2::Otf2Trace::open(&anchor)?)),
-        Some(Source::Paraver) => Ok(Box::new(paraver::ParaverTrace::open(path)?)),
-        None => Err(Error::bad_input(path, format!("this is not a trace. {}", advice(path)))),
-    }
+    let trace: Box<dyn Trace> = match source(path) {
+        Some(Source::Native) => Box::new(native::NativeTrace::open(path)?),
+        Some(Source::Otf2(anchor)) => Box::new(otf2::Otf2Trace::open(&anchor)?),
+        Some(Source::Paraver) => Box::new(paraver::ParaverTrace::open(path)?),
+        None => return Err(Error::bad_input(path, format!("this is not a trace. {}", advice(path)))),
+    };
+    soundness::check(trace.run()).map_err(|problem| Error::bad_input(path, problem))?;
+    Ok(trace)
 }
 
 fn advice(path: &Path) -> &'static str {

@@ -15,13 +15,18 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// The same for a text whose line ends are meant.
+pub fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
 fn is_hidden(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// For HTML and SVG, in elements and in quoted attributes.
+/// For HTML and SVG, in elements and in quoted attributes. XML forbids control characters.
 pub fn markup(text: &str) -> impl Display {
-    let Ok(escaped) = askama::filters::escape(text, askama::filters::Html);
+    let Ok(escaped) = askama::filters::escape(printable_lines(text), askama::filters::Html);
     escaped
 }
 

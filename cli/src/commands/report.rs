@@ -31,11 +31,11 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let page = if let Some(study) = super::scaling::open_if_study(&args.input, &args.part)? {
         present::scaling::html(&study)?
     } else {
-        let analyzed = progress::with_bar("Analyzing", |progress| Analyzed::open(&args.input, progress))?;
-        match args.part.is_everything() && !args.network.is_given() {
-            true => report::render(&analyzed, &analyzed.summary)?,
-            false => report::render(&analyzed, &args.network.summarize(&args.input, &args.part)?)?,
-        }
+        let is_whole = args.part.is_everything() && !args.network.is_given();
+        let part = (!is_whole).then(|| args.network.summarize(&args.input, &args.part)).transpose()?;
+        let render =
+            |analyzed: &Analyzed| report::render(analyzed, part.as_ref().unwrap_or(&analyzed.summary));
+        progress::with_bar("Analyzing", |progress| Analyzed::ask(&args.input, progress, render))?
     };
     html::save(&page, &args.output)?;
     console::note(&format!("Wrote {}", shell_path(&args.output)));

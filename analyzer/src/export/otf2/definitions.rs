@@ -12,7 +12,7 @@ use super::file::{ChunkedFile, EVENT_CHUNK_BYTES};
 use super::operations::Tables;
 use super::{Contents, Place};
 use crate::model::{Collective, Rank, Role, Run, SpanLane};
-use crate::read::imported::Meaning;
+use crate::read::meaning::Meaning;
 use crate::read::otf2::codes::{
     MAGIC, PARADIGM_MPI, UNDEFINED, definition as kind, group, location, mark, metric, value,
 };

@@ -24,7 +24,7 @@ use crate::analysis::{Resolved, Sink};
 use crate::files::draft::Draft;
 use crate::files::unwritable;
 use crate::model::{Counter, Function, Nanos, Rank, Role, Run, SendMode, SpanLane, ThreadId, Usage};
-use crate::read::imported::Meaning;
+use crate::read::meaning::Meaning;
 use crate::read::otf2::codes::{COLLECTIVES, event, value};
 use crate::read::otf2::extension::{Attribute, CALL_KINDS};
 

@@ -89,6 +89,11 @@ impl<'a> BitReader<'a> {
         Self { bytes, position: 0 }
     }
 
+    /// Each item takes a bit at least, so no true count is greater.
+    pub fn left(&self) -> usize {
+        (8 * self.bytes.len()).saturating_sub(self.position)
+    }
+
     #[inline(always)]
     fn peek(&self) -> u64 {
         let rest = self.bytes.get(self.position / 8..).unwrap_or_default();

@@ -62,7 +62,7 @@ impl DetailModel {
         let context = self.context(context);
         let (awaited, count) = context.code_head(bits, call, None, 0);
         operations.clear();
-        for position in 0..count {
+        for position in 0..count.min(bits.left()) {
             operations.push(context.operation(position).code(bits, call, Flat::default()).operation());
         }
         awaited
@@ -99,7 +99,7 @@ impl CallContext {
                 [kind, entry.rank.0.into(), entry.thread.0.into(), (entry.time - wait_end).0]
             });
             let [kind, rank, thread, lateness] = self.awaited.code(coder, fields);
-            let time = wait_end + Nanos(lateness);
+            let time = Nanos(wait_end.0.wrapping_add(lateness));
             Awaited {
                 kind: WaitKind::ALL[kind as usize % WaitKind::ALL.len()],
                 entry: (rank != NONE).then_some(Entry {
@@ -125,15 +125,21 @@ impl OperationContext {
         // Sizes are multiples of an element's size, which the smallest power of two so far stands for.
         let [last_kind, .., last_unit, _] = self.fields.last;
         let unit = i64::from(flat.size.trailing_zeros()).min(if last_kind == 0 { 4 } else { last_unit });
-        let fields =
-            [flat.kind, flat.place, flat.peer, flat.tag - self.tag, unit, (flat.size >> unit) as i64];
+        let fields = [
+            flat.kind,
+            flat.place,
+            flat.peer,
+            flat.tag.wrapping_sub(self.tag),
+            unit,
+            (flat.size >> (unit & 63)) as i64,
+        ];
         let [kind, place, peer, step, unit, count] = self.fields.code(coder, fields);
-        self.tag += step;
+        self.tag = self.tag.wrapping_add(step);
 
         let wait_end = call.enter + call.wait;
         let sent = match kind {
             RECEIVE if call.wait != Nanos::ZERO && coder.flag(flat.sent == wait_end) => wait_end,
-            RECEIVE => wait_end - Nanos(self.sent.code(coder, (wait_end - flat.sent).0)),
+            RECEIVE => Nanos(wait_end.0.wrapping_sub(self.sent.code(coder, (wait_end - flat.sent).0))),
             _ => Nanos::ZERO,
         };
         Flat { kind, place, peer, tag: self.tag, size: (count as u64) << (unit & 63), sent }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::bits::{BitReader, BitWriter};
 use self::details::DetailModel;
 use self::timings::TimingModel;
+use super::soundness::Bounds;
 use super::{Awaited, CallId, IndexedCall, Operation, Span, Timing};
 use crate::model::{Nanos, SiteId};
 
@@ -111,24 +112,26 @@ impl Encoder {
     }
 }
 
-/// A block's calls, without their details.
+/// A block's calls, without their details. They end at one that is out of bounds.
 pub struct Timings<'a> {
     model: TimingModel,
     bits: BitReader<'a>,
     left: u32,
+    bounds: Bounds,
 }
 
 impl<'a> Timings<'a> {
-    pub fn new(digest: &Digest, bytes: &'a [u8]) -> Self {
+    pub fn new(digest: &Digest, bytes: &'a [u8], bounds: Bounds) -> Self {
         let mut model = TimingModel::default();
         model.restart(digest.span.start);
-        Self { model, bits: BitReader::new(bytes), left: digest.calls }
+        Self { model, bits: BitReader::new(bytes), left: digest.calls, bounds }
     }
 
     #[inline(always)]
     fn next_with_context(&mut self) -> Option<(usize, Timing)> {
         self.left = self.left.checked_sub(1)?;
         Some(self.model.code(&mut self.bits, timings::UNREAD))
+            .filter(|(_, timing)| self.bounds.hold_timing(timing))
     }
 }
 
@@ -151,9 +154,9 @@ pub struct Calls<'a> {
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(first: CallId, digest: &Digest, bytes: &'a [u8]) -> Self {
+    pub fn new(first: CallId, digest: &Digest, bytes: &'a [u8], bounds: Bounds) -> Self {
         Self {
-            timings: Timings::new(digest, bytes),
+            timings: Timings::new(digest, bytes, bounds),
             model: DetailModel::default(),
             bits: BitReader::new(bytes.get(digest.timing_bytes as usize..).unwrap_or_default()),
             next_position: 0,
@@ -173,6 +176,6 @@ impl<'a> Calls<'a> {
         self.next_position += 1;
         call.timing = timing;
         call.awaited = self.model.read(&mut self.bits, context, &timing, &mut call.operations);
-        Some(call)
+        self.timings.bounds.hold_call(call).then_some(call)
     }
 }

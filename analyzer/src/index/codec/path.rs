@@ -2,6 +2,7 @@
 
 use super::bits::{BitReader, BitWriter, Coder, Series};
 use crate::analysis::PathSegment;
+use crate::index::soundness::Bounds;
 use crate::model::{Nanos, Rank, ThreadId};
 
 #[derive(Default)]
@@ -20,11 +21,11 @@ impl PathModel {
         if !coder.flag((step.rank, step.thread) == lane && step.from == from) {
             let hop = self.hop.code(coder, i64::from(step.rank.0) - i64::from(last.0.0));
             let thread = coder.number(step.thread.0.into(), 0) as u16;
-            lane = (Rank((i64::from(last.0.0) + hop) as u32), ThreadId(thread));
-            from += Nanos(coder.number((step.from - from).0 as u64, 0) as i64);
+            lane = (Rank(last.0.0.wrapping_add(hop as u32)), ThreadId(thread));
+            from.0 = from.0.wrapping_add(coder.number((step.from - from).0 as u64, 0) as i64);
         }
         self.recent = [last, lane];
-        self.clock = from + Nanos(self.length.code(coder, (step.to - step.from).0));
+        self.clock = Nanos(from.0.wrapping_add(self.length.code(coder, (step.to - step.from).0)));
         PathSegment { rank: lane.0, thread: lane.1, from, to: self.clock }
     }
 }
@@ -39,8 +40,9 @@ pub fn encode(path: &[PathSegment]) -> Vec<u8> {
     bytes
 }
 
-pub fn decode(bytes: &[u8]) -> Vec<PathSegment> {
+pub fn decode(bytes: &[u8], bounds: Bounds) -> Vec<PathSegment> {
     let (mut model, mut bits) = (PathModel::default(), BitReader::new(bytes));
     let unread = PathSegment { rank: Rank(0), thread: ThreadId(0), from: Nanos::ZERO, to: Nanos::ZERO };
-    (0..bits.number(0, 0)).map(|_| model.code(&mut bits, unread)).collect()
+    let steps = (0..bits.number(0, 0).min(bits.left() as u64)).map(|_| model.code(&mut bits, unread));
+    steps.take_while(|step| bounds.hold_step(step)).collect()
 }

@@ -60,15 +60,19 @@ impl TimingModel {
         let expected = self.contexts.get(self.previous).map_or(0, |context| context.successor as usize);
         let as_expected =
             self.contexts.get(expected).is_some_and(|context| context.holds(call.site, call.kind));
-        let index =
-            if coder.flag(as_expected) { expected } else { self.code_context(coder, call.site, call.kind) };
+        let index = if coder.flag(as_expected) && expected < self.contexts.len() {
+            expected
+        } else {
+            self.code_context(coder, call.site, call.kind)
+        };
         self.previous = index;
 
         let context = &mut self.contexts[index];
-        let enter = self.clock + Nanos(context.gap.code(coder, (call.enter - self.clock).0));
+        let enter = Nanos(self.clock.0.wrapping_add(context.gap.code(coder, (call.enter - self.clock).0)));
         let waits = coder.flag(call.wait != Nanos::ZERO);
         let wait = Nanos(if waits { context.wait.code(coder, call.wait.0) } else { 0 });
-        let leave = enter + wait + Nanos(context.rest.code(coder, (call.duration() - call.wait).0));
+        let rest = context.rest.code(coder, (call.duration() - call.wait).0);
+        let leave = Nanos(enter.0.wrapping_add(wait.0).wrapping_add(rest));
         self.clock = leave;
         (index, Timing { enter, leave, wait, site: context.site, kind: context.kind })
     }

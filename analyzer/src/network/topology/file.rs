@@ -1,10 +1,13 @@
 //! Reads Slurm's `topology.conf`: a line for each switch, with its hosts and the switches below it.
 
-use super::hostlist::{self, MOST_NAMES};
+use super::hostlist;
+use crate::limits::{self, Budget};
 use crate::present::text::shortened;
 use crate::present::units::parse_bandwidth;
 
 const FORM: &str = "SwitchName=NAME Nodes=LIST Switches=LIST LinkSpeed=SPEED";
+/// Beyond this, ratios of speeds and the bounds would leave the range of numbers.
+const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-6..=1e18;
 
 /// Of the links from a switch to what it lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,15 +29,20 @@ pub struct Switch {
 }
 
 pub fn parse(text: &str) -> Result<Vec<Switch>, String> {
-    let (mut switches, mut room, mut statement) = (Vec::new(), MOST_NAMES, String::new());
+    let (mut switches, mut room, mut statement) =
+        (Vec::new(), Budget::new(limits::TOPOLOGY_NAMES), String::new());
     let lines = text.trim_start_matches('\u{feff}').lines().chain([""]);
     for (line, content) in (1..).zip(lines) {
         let content = content.split('#').next().unwrap_or_default().trim_end();
         statement += content.trim_end_matches('\\');
-        if content.ends_with('\\') || statement.trim().is_empty() {
+        if content.ends_with('\\') {
             continue;
         }
-        let switch = switch(&std::mem::take(&mut statement), &mut room);
+        let statement = std::mem::take(&mut statement);
+        if statement.trim().is_empty() {
+            continue;
+        }
+        let switch = switch(&statement, &mut room);
         switches.push(Switch {
             line,
             ..switch.map_err(|problem| format!("line {line}: {}", shortened(&problem, 300)))?
@@ -47,7 +55,7 @@ pub fn parse(text: &str) -> Result<Vec<Switch>, String> {
     }
 }
 
-fn switch(statement: &str, room: &mut usize) -> Result<Switch, String> {
+fn switch(statement: &str, room: &mut Budget) -> Result<Switch, String> {
     // Spaces may stand around `=` and after a comma.
     let tight = |text: &str, joint| text.split(joint).map(str::trim).collect::<Vec<_>>().join(joint);
     let statement = tight(&tight(statement, "="), ",");
@@ -60,7 +68,7 @@ fn switch(statement: &str, room: &mut usize) -> Result<Switch, String> {
         if seen.contains(&key) {
             return Err(format!("\"{word}\" repeats a key; give each switch a line of its own"));
         }
-        let mut names = || hostlist::expand(value, *room).inspect(|names| *room -= names.len());
+        let mut names = || hostlist::expand(value, room);
         match key.as_str() {
             "switchname" => switch.name = value.into(),
             "nodes" => switch.hosts = names()?,
@@ -70,10 +78,14 @@ fn switch(statement: &str, room: &mut usize) -> Result<Switch, String> {
         }
         seen.push(key);
     }
+    limits::TOPOLOGY_NAME.check(switch.name.len())?;
     if switch.name.is_empty() { Err(format!("the switch has no name; write {FORM}")) } else { Ok(switch) }
 }
 
 fn speed(text: &str) -> Result<Speed, String> {
     let speed = parse_bandwidth(text).map_err(|problem| format!("LinkSpeed={text}: {problem}"))?;
+    if !PLAUSIBLE.contains(&speed) {
+        return Err(format!("LinkSpeed={text} is too large or too small to be real"));
+    }
     Ok(if text.parse::<f64>().is_ok() { Speed::Relative(speed) } else { Speed::BytesPerSecond(speed) })
 }

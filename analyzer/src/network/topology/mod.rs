@@ -11,21 +11,19 @@ mod loads;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
 use self::file::{Speed, Switch};
 use crate::analysis::{self, Progress, Selection};
+use crate::files::input;
 use crate::model::{Run, Trace};
 use crate::summary::LinkReport;
 use crate::wording::text::shortened;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
-const LARGEST_FILE_BYTES: u64 = 16 << 20;
-const MOST_LEVELS: u32 = 256;
+const MOST_LEVELS: u32 = limits::TOPOLOGY_LEVELS.most as u32;
 
 /// Indexes [`Topology::nodes`]. It also stands for the link between a node and its parent.
 type NodeId = u32;
@@ -50,13 +48,7 @@ pub struct Topology {
 impl Topology {
     /// `bandwidth` is that of the fastest links whose `LinkSpeed` has no unit, and of those without one.
     pub fn read(path: &Path, bandwidth: Option<f64>) -> Result<Self> {
-        let mut text = String::new();
-        let read =
-            File::open(path).and_then(|file| file.take(LARGEST_FILE_BYTES + 1).read_to_string(&mut text));
-        if read.map_err(Error::io(path))? as u64 > LARGEST_FILE_BYTES {
-            return Err(Error::bad_input(path, "it is over 16 MiB, too large for a topology"));
-        }
-        Self::parse(path, &text, bandwidth)
+        Self::parse(path, &input::read_text(path, limits::TOPOLOGY)?, bandwidth)
     }
 
     fn parse(path: &Path, text: &str, bandwidth: Option<f64>) -> Result<Self> {

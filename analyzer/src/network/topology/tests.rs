@@ -146,7 +146,7 @@ fn each_fault_is_named() {
         ("Nodes=n0", "no name"),
         ("SwitchName=a Nodes=n[0-5] LinkSpeed=0", "LinkSpeed=0"),
         ("SwitchName=a Switches=b LinkSpeed=1GB/s\nSwitchName=b Nodes=n[0-5]", "--link-bandwidth"),
-        ("SwitchName=a Nodes=n[0-9999999]", "more than 1048576 names"),
+        ("SwitchName=a Nodes=n[0-9999999]", "more than 1048576 hosts"),
         ("# nothing", "lists no switch"),
     ] {
         let error = measure(text, None, &alltoall(6, 8)).unwrap_err().to_string();

@@ -8,12 +8,13 @@ use ptrace_format::notes::Anchor;
 use rustc_hash::FxHashMap;
 
 use super::rank::{ClockOffset, RankRecord};
+use crate::limits;
 use crate::model::{Host, HostId, Nanos};
 
 /// How far a quartz clock's rate may be off, where only one offset was measured.
 const POSSIBLE_DRIFT: f64 = 50e-6;
-/// Far beyond any run, and small enough that sums over ranks of damaged times cannot overflow.
-const LONGEST_NS: f64 = 4e15;
+/// Just past the limit, so that a longer run is refused and not shortened.
+const LONGEST_NS: f64 = limits::LENGTH.most as f64 + 1.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {

@@ -7,9 +7,11 @@ use ptrace_format::notes::Module;
 use rustc_hash::FxHashMap;
 
 use super::inside::{Addresses, Outline};
-use super::names::{self, Name, Names};
-use super::sites::{ending, short_paths};
-use crate::model::{Code, CodeFunction, CodeId, Line, Place, PlaceId, SpanId, SpanKind, SpanName};
+use super::names::{self, Name, Names, short_paths};
+use crate::limits::Exceeded;
+use crate::model::{Code, CodeFunction, CodeId, Line, Place, PlaceId, Run, SpanId, SpanKind};
+use crate::read::catalog::Catalog;
+use crate::read::symbols::{demangled, path_ending, without_parameters};
 
 #[derive(Default)]
 pub struct Places {
@@ -35,7 +37,7 @@ impl Places {
         places.code.places.push(Place(vec![Line { function, label: "unknown".into(), is_users: false }]));
 
         for (&module, addresses) in addresses {
-            let (file, origin) = (ending(&module.path, 1), Origin::of(&module.path));
+            let (file, origin) = (path_ending(&module.path, 1), Origin::of(&module.path));
             let ids = places.ids.entry(module.clone()).or_default();
             for &address in addresses {
                 let nameless = Name::default();
@@ -67,16 +69,20 @@ impl Places {
         module.and_then(|module| self.ids.get(module)?.get(&address).copied()).unwrap_or(Self::UNKNOWN)
     }
 
-    /// The run's numbers for a rank's span names. `known` holds those of the ranks before.
-    pub fn span_ids(&self, outline: &Outline, known: &mut FxHashMap<SpanName, SpanId>) -> Vec<SpanId> {
+    /// The run's numbers for a rank's span names.
+    pub fn span_ids(
+        &self,
+        outline: &Outline,
+        catalog: &mut Catalog,
+        run: &mut Run,
+    ) -> Result<Vec<SpanId>, Exceeded> {
         let id = |(kind, text, code): &(SpanKind, String, Vec<Address>)| {
             let name = match kind {
                 _ if !code.is_empty() => self.describe(outline, code),
                 SpanKind::Kernel => kernel_name(text),
                 _ => text.clone(),
             };
-            let next = SpanId(known.len() as u32);
-            *known.entry(SpanName { name, kind: *kind }).or_insert(next)
+            catalog.span(run, &name, *kind)
         };
         outline.span_names.iter().map(id).collect()
     }
@@ -109,7 +115,10 @@ fn function_name(name: &Name, file: &str, origin: Origin) -> String {
         }
         // Every file has closures of these names.
         (_, Some(function)) if function.starts_with("{closure") || function == "operator()" => {
-            format!("{function} in {}", name.source.as_ref().map_or(file, |source| ending(&source.file, 1)))
+            format!(
+                "{function} in {}",
+                name.source.as_ref().map_or(file, |source| path_ending(&source.file, 1))
+            )
         }
         (_, Some(function)) => match function.strip_prefix("__").and_then(|name| name.split_once("_MOD_")) {
             Some((module, procedure)) => format!("{module}::{procedure}"),
@@ -119,41 +128,15 @@ fn function_name(name: &Name, file: &str, origin: Origin) -> String {
     }
 }
 
-/// Drops the last list of parameters and what follows it. Those of enclosing functions stay.
-fn without_parameters(function: &str) -> &str {
-    let Some(end) = function.rfind(')').filter(|&end| !function[end..].contains([':', '>', '}'])) else {
-        return function;
-    };
-    let mut depth = 0;
-    let start = function[..=end].rfind(|letter| {
-        depth += i32::from(letter == ')') - i32::from(letter == '(');
-        depth == 0
-    });
-    start.filter(|&start| start > 0).map_or(function, |start| &function[..start])
-}
-
 /// SYCL names a kernel after a type.
 fn kernel_name(name: &str) -> String {
-    let demangled = addr2line::demangle_auto(name.into(), None);
+    let demangled = demangled(name);
     demangled.strip_prefix("typeinfo name for ").unwrap_or(&demangled).into()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_function_loses_only_its_own_parameters() {
-        for (full, short) in [
-            ("Grid::swap(int, void (*)()) const", "Grid::swap"),
-            ("run(int)::{lambda(int)#1}::operator()(int) const", "run(int)::{lambda(int)#1}::operator()"),
-            ("(anonymous namespace)::step", "(anonymous namespace)::step"),
-            ("core::ptr::drop_in_place<(u8, u8)>", "core::ptr::drop_in_place<(u8, u8)>"),
-            ("solve(double*) [clone ._omp_fn.0]", "solve"),
-        ] {
-            assert_eq!(without_parameters(full), short);
-        }
-    }
 
     #[test]
     fn a_sycl_kernel_goes_by_its_type() {

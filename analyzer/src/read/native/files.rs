@@ -11,6 +11,8 @@ use ptrace_format::storage::{
 };
 use ptrace_format::{MAX_THREADS, VERSION};
 
+use crate::files::input;
+use crate::limits::{self, Exceeded};
 use crate::{Error, Result};
 
 pub struct RankFiles {
@@ -18,7 +20,9 @@ pub struct RankFiles {
     live_path: PathBuf,
     /// By stream number.
     streams: Vec<Stream>,
-    pub has_live_file: bool,
+    live_bytes: Option<u64>,
+    /// Some slot begins after its stream's last chunk has ended.
+    has_gap: bool,
     pub is_running: bool,
 }
 
@@ -60,24 +64,41 @@ pub struct Bookmark {
 impl RankFiles {
     pub fn locate(folder: &Path, rank: u32) -> Result<Self> {
         let (record_path, live_path) = (record_file(folder, rank), live_file(folder, rank));
-        let record = File::open(&record_path).map_err(Error::io(&record_path))?;
-        check_version(&record, &record_path)?;
+        let record = input::open_regular(&record_path).map_err(Error::io(&record_path))?;
+        check_version(version(&record), &record_path)?;
         let is_running = matches!(record.try_lock_shared(), Err(TryLockError::WouldBlock));
         // Slots come first: by the time one is reused, its bytes are in the record file.
-        let live = File::open(&live_path).ok();
-        let slots = live.as_ref().map(|live| read_slots(live, is_running)).unwrap_or_default();
+        let live = input::open_regular(&live_path).and_then(|live| Ok((live.metadata()?.len(), live))).ok();
+        let slots =
+            live.as_ref().map(|(bytes, live)| read_slots(live, *bytes, is_running)).unwrap_or_default();
+        let live_bytes = live.map(|(bytes, _)| bytes);
         let mut files =
-            Self { record_path, live_path, streams: Vec::new(), has_live_file: live.is_some(), is_running };
+            Self { record_path, live_path, streams: Vec::new(), live_bytes, has_gap: false, is_running };
         files.streams.resize_with(slots.len().max(1), Stream::default);
 
         let slot_end = |stream: usize| Some(slots.get(stream)?.as_ref()?.0.end.get()).filter(|_| is_running);
         files.add_chunks(&record, slot_end)?;
         for (number, (stream, slot)) in files.streams.iter_mut().zip(slots).enumerate() {
             if let Some((header, copy)) = slot {
+                files.has_gap |= header.base.get() > stream.length;
                 stream.add_slot(number, header, copy);
             }
         }
+        limits::NOTES.check(files.note_stream().length).map_err(Exceeded::by(&files.record_path))?;
         Ok(files)
+    }
+
+    pub fn has_live_file(&self) -> bool {
+        self.live_bytes.is_some()
+    }
+
+    /// Whether either file was cut: the two do not join, or the live file ends inside a slot or before
+    /// that of `main_stream`.
+    pub fn lacks_bytes(&self, main_stream: u32) -> bool {
+        let is_cut = |bytes: u64| {
+            !bytes.is_multiple_of(SLOT_BYTES as u64) || bytes / SLOT_BYTES as u64 <= main_stream.into()
+        };
+        self.has_gap || self.live_bytes.is_some_and(is_cut)
     }
 
     /// Takes chunks up to the first that is torn or damaged, and none that reach past a stream's `limit`.
@@ -116,6 +137,10 @@ impl RankFiles {
 
     pub fn note_stream(&self) -> &Stream {
         &self.streams[0]
+    }
+
+    pub fn thread(&self, number: u32) -> Option<&Stream> {
+        self.streams.get(number as usize).filter(|_| number != storage::NOTE_STREAM)
     }
 
     /// Each thread's stream, with its number.
@@ -177,28 +202,33 @@ impl RankFiles {
     }
 }
 
-fn check_version(record: &File, path: &Path) -> Result<()> {
+fn version(record: &File) -> Option<u32> {
     let mut header = [0; FILE_HEADER_BYTES];
-    match record.read_exact_at(&mut header, 0).ok().and_then(|()| storage::file_version(&header)) {
-        Some(VERSION) => Ok(()),
-        Some(version) => Err(Error::bad_input(
-            path,
-            format!(
-                "it has format version {version}, and this ptrace-run reads version {VERSION}. Use a newer one"
-            ),
-        )),
-        None => Err(Error::bad_input(path, "it does not begin as a rank's record does")),
-    }
+    record.read_exact_at(&mut header, 0).ok().and_then(|()| storage::file_version(&header))
+}
+
+fn check_version(version: Option<u32>, path: &Path) -> Result<()> {
+    let problem = match version {
+        Some(VERSION) => return Ok(()),
+        Some(version) if version > VERSION => format!(
+            "it has format version {version}, and this ptrace-run reads version {VERSION}. Use a newer one"
+        ),
+        _ => "it does not begin as a rank's record does".into(),
+    };
+    Err(Error::bad_input(path, problem))
+}
+
+/// The refusal of a rank's record, if that is of another version of the format.
+pub fn other_version(folder: &Path, rank: u32) -> Option<Error> {
+    let path = record_file(folder, rank);
+    check_version(Some(version(&input::open_regular(&path).ok()?)?), &path).err()
 }
 
 type Slot = (SlotHeader, Option<Vec<u8>>);
 
 /// The notes' slot is read last, so that it defines all that the others mention.
-fn read_slots(live: &File, is_running: bool) -> Vec<Option<Slot>> {
-    let count = live
-        .metadata()
-        .map_or(0, |metadata| metadata.len() / SLOT_BYTES as u64)
-        .min(u64::from(MAX_THREADS) + 1);
+fn read_slots(live: &File, bytes: u64, is_running: bool) -> Vec<Option<Slot>> {
+    let count = (bytes / SLOT_BYTES as u64).min(u64::from(MAX_THREADS) + 1);
     let mut slots: Vec<_> =
         (0..count).rev().map(|number| read_slot(live, number * SLOT_BYTES as u64, is_running)).collect();
     slots.reverse();
@@ -211,7 +241,7 @@ fn read_slot(live: &File, offset: u64, is_running: bool) -> Option<Slot> {
         live.read_exact_at(&mut bytes, offset).ok().map(|()| SlotHeader::decode(&bytes))
     };
     // A busy rank can refill its slot while it is being copied.
-    (0..1000).find_map(|_| {
+    (0..if is_running { 1000 } else { 1 }).find_map(|_| {
         let header = read_header()?;
         let length = header
             .end

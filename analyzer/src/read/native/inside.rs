@@ -20,7 +20,7 @@ use crate::wording::text;
 pub struct Outline {
     pub modules: Vec<Module>,
     pub span_names: Vec<(SpanKind, String, Vec<Code>)>,
-    pub span_streams: Vec<(u32, Owner)>,
+    pub span_streams: BTreeMap<u32, Owner>,
     call_streams: Vec<(u32, u32)>,
     main_thread: Option<u32>,
     pub binding: Vec<u32>,
@@ -34,7 +34,7 @@ impl Outline {
         match note {
             Inside::Module(module) => self.modules.push(module),
             Inside::SpanName { kind, text, code } => self.span_names.push((kind, text, code)),
-            Inside::SpanStream { stream, owner } => self.span_streams.push((stream, owner)),
+            Inside::SpanStream { stream, owner } => _ = self.span_streams.insert(stream, owner),
             Inside::CallStream { stream, thread } => self.call_streams.push((stream, thread)),
             Inside::MainThread(thread) => self.main_thread = Some(thread),
             Inside::Binding(cores) => self.binding = cores,
@@ -50,10 +50,14 @@ impl Outline {
     }
 }
 
-fn notes(record: &RankRecord, is_wanted: bool) -> Result<Vec<Inside>> {
+/// Far deeper than the tracer follows a stack. Each sample costs its depth.
+const DEEPEST_STACK: usize = 1024;
+
+fn each_note(record: &RankRecord, is_wanted: bool, visit: impl FnMut(Inside)) -> Result<()> {
     let bytes = if is_wanted { record.files.notes()? } else { Vec::new() };
     let inside = |note| if let Note::Inside(note) = note { Some(note) } else { None };
-    Ok(Note::decode_all(&bytes).filter_map(inside).collect())
+    Note::decode_all(&bytes).filter_map(inside).for_each(visit);
+    Ok(())
 }
 
 /// A rank's stacks as a tree, each ending at its first frame in MPI.
@@ -75,16 +79,17 @@ impl Stacks {
             callers: vec![Caller::Nobody, Caller::Unknown],
             is_mpi: [false].into_iter().chain(is_mpi).collect(),
         };
-        for note in notes(record, record.inside.sample_count > 0)? {
-            match note {
-                Inside::Caller { caller, code } => {
-                    let frame = stacks.frame(caller, code);
-                    stacks.callers.push(Caller::Frame(frame));
-                }
-                Inside::Samples(batch) => visit(&mut stacks, batch),
-                _ => {}
+        let mut depths = vec![0; stacks.callers.len()];
+        each_note(record, record.inside.sample_count > 0, |note| match note {
+            Inside::Caller { caller, code } => {
+                let depth = depths.get(caller as usize).map_or(0, |depth| depth + 1) % DEEPEST_STACK;
+                let frame = stacks.frame(if depth == 0 { stored::Sample::CUT } else { caller }, code);
+                stacks.callers.push(Caller::Frame(frame));
+                depths.push(depth);
             }
-        }
+            Inside::Samples(batch) => visit(&mut stacks, batch),
+            _ => {}
+        })?;
         Ok(stacks)
     }
 
@@ -132,12 +137,13 @@ pub struct ThreadNumbers {
 impl ThreadNumbers {
     pub fn new(record: &RankRecord) -> Self {
         let (outline, streams) = (&record.inside, record.call_streams());
-        let place = |stream| Some(ThreadId(streams.iter().position(|&(number, _)| number == stream)? as u16));
+        let places: FxHashMap<u32, ThreadId> =
+            streams.iter().map(|&(number, _)| number).zip((0..).map(ThreadId)).collect();
         let callers =
-            outline.call_streams.iter().filter_map(|&(stream, thread)| Some((thread, place(stream)?)));
+            outline.call_streams.iter().filter_map(|(stream, thread)| Some((*thread, *places.get(stream)?)));
         let main = outline.main_thread.map(|thread| (thread, ThreadId(0)));
         let mut numbers = Self { numbers: callers.chain(main).collect(), next: streams.len().max(1) as u16 };
-        outline.span_streams.iter().for_each(|&(_, owner)| _ = numbers.lane(owner));
+        outline.span_streams.values().for_each(|&owner| _ = numbers.lane(owner));
         numbers
     }
 
@@ -180,13 +186,14 @@ pub fn samples(source: &RankSource, places: &Places, most: usize) -> Result<Samp
 }
 
 pub fn resources(source: &RankSource) -> Result<Vec<(Nanos, Resources)>> {
-    let reading = |note| match note {
-        Inside::Resources(reading) if reading.time <= source.record.last_seen => {
-            Some((source.clock.at(reading.time), *reading))
+    let (record, mut readings) = (&source.record, Vec::new());
+    each_note(record, record.inside.has_resources, |note| match note {
+        Inside::Resources(reading) if reading.time <= record.last_seen => {
+            readings.push((source.clock.at(reading.time), *reading))
         }
-        _ => None,
-    };
-    Ok(notes(&source.record, source.record.inside.has_resources)?.into_iter().filter_map(reading).collect())
+        _ => {}
+    })?;
+    Ok(readings)
 }
 
 /// Says, once for the whole run, that the kernel did not let ranks be sampled.

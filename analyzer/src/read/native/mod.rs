@@ -7,7 +7,6 @@
 mod clocks;
 mod code;
 mod communicators;
-mod epochs;
 mod fabric;
 mod files;
 mod inside;
@@ -22,20 +21,22 @@ mod stream;
 mod tests;
 mod thread;
 
-use std::fs;
 use std::path::Path;
 
-use ptrace_format::MAX_RANKS;
 use ptrace_format::folder::{CUT_SHORT_FILE, LAUNCH_FILE, Launch, further_world, recorded_ranks};
 use ptrace_format::notes::Note;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use self::clocks::Clock;
 use self::code::Places;
 use self::communicators::LocalComm;
 use self::rank::RankRecord;
 use self::sites::LocalSite;
-pub(super) use self::{epochs::Epochs, sites::without_parameters};
+use super::catalog::Catalog;
+use super::soundness::LATEST;
+use crate::files::input;
+use crate::limits::{self, Exceeded};
 use crate::model::{
     Batch, CallStream, Code, Fate, Host, HostId, NamedSpan, Nanos, Rank, RankInfo, Resources, Run, Samples,
     SiteId, SpanId, Trace, Usage,
@@ -72,26 +73,27 @@ impl NativeTrace {
         let sampled = inside::addresses(&records)?;
         let names = names::resolve(folder, sites::addresses(&records), &sampled);
         let places = if sampled.is_empty() { Places::default() } else { Places::new(&sampled, &names) };
-        let (sites, flush_site) = sites::merge(&names, &mut records, &mut run);
+        let mut catalog = Catalog::default();
+        let (sites, flush_site) =
+            sites::merge(&names, &mut records, &mut catalog, &mut run).map_err(Exceeded::by(folder))?;
         run.caveats.extend(inside::caveat(&records));
-        let comms = communicators::merge(&mut records, &mut run)?;
+        let comms = communicators::merge(folder, &mut records, &mut run)?;
         run.fabric = fabric::merge(&mut records);
         run.mpi_library = records.iter().flatten().find_map(|record| record.process.mpi_library.clone());
 
-        let mut span_names = rustc_hash::FxHashMap::default();
         let mut ranks = Vec::with_capacity(records.len());
         for (((record, clock), sites), comms) in records.into_iter().zip(clocks).zip(sites).zip(comms) {
-            let source = record.zip(clock).map(|(record, (host, clock))| {
-                let span_ids = places.span_ids(&record.inside, &mut span_names);
-                (host, RankSource { record, clock, sites, comms, span_ids })
-            });
-            let missing = || RankInfo { fate: Fate::Missing, ..RankInfo::default() };
-            run.ranks.push(source.as_ref().map_or_else(missing, |(host, source)| source.info(*host)));
-            ranks.push(source.map(|(_, source)| source));
+            let Some((record, (host, clock))) = record.zip(clock) else {
+                run.ranks.push(RankInfo { fate: Fate::Missing, ..RankInfo::default() });
+                ranks.push(None);
+                continue;
+            };
+            let span_ids =
+                places.span_ids(&record.inside, &mut catalog, &mut run).map_err(Exceeded::by(folder))?;
+            let source = RankSource { record, clock, sites, comms, span_ids };
+            run.ranks.push(source.info(host));
+            ranks.push(Some(source));
         }
-        let mut span_names: Vec<_> = span_names.into_iter().collect();
-        span_names.sort_by_key(|&(_, id)| id);
-        run.span_names = span_names.into_iter().map(|(name, _)| name).collect();
         run.hosts = hosts;
         run.caveats.extend(clock_caveat(&run.hosts));
         Ok(Self { run, ranks, flush_site, places })
@@ -100,8 +102,10 @@ impl NativeTrace {
 
 /// A further world lies inside the trace of the command that started it.
 fn describe_launch(folder: &Path) -> Run {
-    let launch =
-        |folder: &Path| serde_json::from_slice::<Launch>(&fs::read(folder.join(LAUNCH_FILE)).ok()?).ok();
+    let launch = |folder: &Path| {
+        serde_json::from_slice::<Launch>(&input::read_part(&folder.join(LAUNCH_FILE), limits::NAMES).ok()?)
+            .ok()
+    };
     let launch = launch(folder).or_else(|| launch(&folder.join("..")));
     let others = (2..).take_while(|&number| further_world(folder, number).is_dir()).count();
     let caveat = match others {
@@ -130,24 +134,23 @@ fn read_ranks(
     caveats: &mut Vec<String>,
 ) -> Result<Vec<Option<RankRecord>>> {
     let present = recorded_ranks(folder).map_err(Error::io(folder))?;
+    limits::RANKS.check(present.len()).map_err(Exceeded::by(folder))?;
     let read: Vec<_> =
         present.par_iter().map(|&rank| RankRecord::read(folder, rank, was_cut_short)).collect();
-    let Some(size) = read.iter().flatten().map(|record| record.process.world_size).next() else {
+    let Some(size) = world_size(read.iter().flatten()) else {
         let problem = match was_cut_short {
             true => "recording failed before anything was written, as on a full disk",
             false => {
                 "no MPI rank has recorded anything here. If the job is still starting, try again in a moment"
             }
         };
+        let other_version = present.iter().find_map(|&rank| files::other_version(folder, rank));
         let first_error = read.into_iter().find_map(Result::err).filter(|_| !was_cut_short);
-        return Err(first_error.unwrap_or_else(|| Error::bad_input(folder, problem)));
+        return Err(other_version.or(first_error).unwrap_or_else(|| Error::bad_input(folder, problem)));
     };
-    if size > MAX_RANKS {
-        return Err(Error::bad_input(
-            folder,
-            format!("it claims {size} ranks, and the limit is {MAX_RANKS}"),
-        ));
-    }
+    (limits::RANKS.check(size))
+        .and(limits::RANKS_WITHOUT_FILES.check((size as usize).saturating_sub(present.len())))
+        .map_err(Exceeded::by(folder))?;
     let mut records: Vec<_> = (0..size).map(|_| None).collect();
     let mut problems = Vec::new();
     for (rank, record) in present.into_iter().zip(read) {
@@ -160,10 +163,20 @@ fn read_ranks(
         }
     }
     if let Some(first) = problems.first() {
+        if records.iter().all(Option::is_none) {
+            return Err(Error::bad_input(folder, first));
+        }
         caveats
             .push(format!("The files of {} of the ranks were left out; the first: {first}.", problems.len()));
     }
     Ok(records)
+}
+
+/// What most ranks say, so that one damaged file does not disown the others. Of a tie, the smallest.
+fn world_size<'a>(records: impl Iterator<Item = &'a RankRecord>) -> Option<u32> {
+    let mut votes = FxHashMap::<u32, u32>::default();
+    records.for_each(|record| *votes.entry(record.process.world_size).or_default() += 1);
+    votes.into_iter().max_by_key(|&(size, votes)| (votes, std::cmp::Reverse(size))).map(|(size, _)| size)
 }
 
 fn clock_caveat(hosts: &[Host]) -> Option<String> {
@@ -175,6 +188,7 @@ fn clock_caveat(hosts: &[Host]) -> Option<String> {
 impl RankSource {
     fn info(&self, host: HostId) -> RankInfo {
         let record = &self.record;
+        let cost = |nanos: f32| Some(nanos.into()).filter(|nanos| (0.0..1e9).contains(nanos));
         RankInfo {
             host: Some(host),
             fate: record.fate.clone(),
@@ -185,8 +199,8 @@ impl RankSource {
                 cores.len()
             })
             .clone(),
-            call_cost_ns: Some(record.process.call_cost.into()),
-            poll_cost_ns: Some(record.process.poll_cost.into()),
+            call_cost_ns: cost(record.process.call_cost),
+            poll_cost_ns: cost(record.process.poll_cost),
             stream_size: record.call_streams().iter().map(|(_, stream)| stream.length).sum(),
         }
     }
@@ -231,12 +245,13 @@ impl Trace for NativeTrace {
 
     fn usage(&self, rank: Rank) -> Result<Vec<Usage>> {
         let Some(source) = &self.ranks[rank.index()] else { return Ok(Vec::new()) };
+        let nanos = |count: u64| Nanos(count.min(limits::LENGTH_IN_ALL.most) as i64);
         let sample = |note| match note {
             Note::Usage(usage) if usage.time <= source.record.last_seen => Some(Usage {
                 time: source.clock.at(usage.time),
-                cpu: Nanos(usage.cpu as i64),
-                main_cpu: Nanos(usage.main_cpu as i64),
-                main_runnable: usage.main_runnable.map(|time| Nanos(time as i64)),
+                cpu: nanos(usage.cpu),
+                main_cpu: nanos(usage.main_cpu).min(LATEST),
+                main_runnable: usage.main_runnable.map(|time| nanos(time).min(LATEST)),
                 in_mpi: usage.in_mpi,
                 resident_bytes: usage.resident_bytes,
             }),

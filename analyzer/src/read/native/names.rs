@@ -11,10 +11,14 @@ use ptrace_format::folder::NAMES_FILE;
 use ptrace_format::inside::Origin;
 use ptrace_format::notes::Module;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::inside::Addresses;
+use crate::files::input;
+use crate::limits;
 use crate::model::SourceLine;
+use crate::read::symbols::{self, demangled};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Name {
@@ -46,6 +50,13 @@ pub fn after(instruction: u64) -> u64 {
 /// By module and return address.
 pub type Names = BTreeMap<Module, BTreeMap<u64, Name>>;
 
+/// The short form of each source file's path.
+pub fn short_paths(names: &Names) -> FxHashMap<&str, &str> {
+    let all =
+        names.values().flat_map(BTreeMap::values).flat_map(|name| name.inlined_into.iter().chain([name]));
+    symbols::short_paths(all.filter_map(|name| Some(name.source.as_ref()?.file.as_str())))
+}
+
 /// Names for as many of the `wanted` return addresses and `sampled` instructions as the trace or the
 /// modules' files can give.
 pub fn resolve<'a>(folder: &Path, mut wanted: Addresses<'a>, sampled: &Addresses<'a>) -> Names {
@@ -54,7 +65,8 @@ pub fn resolve<'a>(folder: &Path, mut wanted: Addresses<'a>, sampled: &Addresses
         wanted.entry(module).or_default().extend(addresses.iter().copied().map(after));
     }
     let path = folder.join(NAMES_FILE);
-    let kept: Option<Vec<_>> = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let kept: Option<Vec<_>> =
+        input::read_part(&path, limits::NAMES).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut names: Names = kept.into_iter().flatten().collect();
     let found: Vec<_> = wanted
         .into_par_iter()
@@ -80,7 +92,7 @@ fn keep(names: &Names, folder: &Path, path: &Path) -> std::io::Result<()> {
 /// None if the module's file is gone, or has been rebuilt since the run.
 fn look_up(module: &Module, addresses: &BTreeSet<u64>) -> Option<BTreeMap<u64, Name>> {
     let path = Path::new(&module.path);
-    let cache = ReadCache::new(File::open(Some(path).filter(|path| path.is_file())?).ok()?);
+    let cache = ReadCache::new(input::open_regular(path).ok()?);
     let elf = object::File::parse(&cache).ok()?;
     let build_id = Module::build_id_text(elf.build_id().ok().flatten());
     if build_id != module.build_id {
@@ -112,7 +124,7 @@ fn look_up(module: &Module, addresses: &BTreeSet<u64>) -> Option<BTreeMap<u64, N
         let by_symbol = || {
             let symbol = symbols[..symbols.partition_point(|symbol| symbol.address() <= call)].last()?;
             let offset = Some(call - symbol.address()).filter(|&offset| offset < symbol.size())?;
-            let function = addr2line::demangle_auto(symbol.name().ok()?.into(), None).into_owned();
+            let function = demangled(symbol.name().ok()?);
             Some(Name { function: Some(function), offset: Some(offset + 1), ..Name::default() })
         };
         let by_unwind_table = || {
@@ -141,7 +153,7 @@ fn function_starts(address: u64, table: &[u8]) -> Option<Vec<u64>> {
 fn by_debug_info(info: &Loader, address: u64) -> Option<Name> {
     let (mut frames, mut chain) = (info.find_frames(address).ok()?, Vec::<Name>::new());
     while let Ok(Some(frame)) = frames.next() {
-        let function = frame.function.and_then(|function| Some(function.demangle().ok()?.into_owned()));
+        let function = frame.function.and_then(|function| Some(demangled(&function.raw_name().ok()?)));
         if let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) {
             chain.push(Name {
                 function,

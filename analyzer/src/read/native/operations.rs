@@ -5,10 +5,11 @@ use ptrace_format::shape::{Shape, Style};
 use rustc_hash::FxHashMap;
 
 use super::communicators::LocalComm;
-use super::epochs::Epochs;
 use super::requests::{Pending, Requests};
 use super::thread::Outcome;
+use crate::limits::LARGEST_AMOUNT;
 use crate::model::{Collective, CommId, Context, Op, Rank, RequestId, SendMode, ThreadId};
+use crate::read::epochs::Epochs;
 
 pub struct Arguments<'a> {
     pub thread: ThreadId,
@@ -206,7 +207,7 @@ impl<'a> Interpreter<'a> {
     #[inline(never)]
     fn shares(&self, fields: &Fields, sizes: &[u64], ops: &mut Vec<Op>) {
         let Some(comm) = self.comm(fields.get(Field::Comm)).filter(|comm| !comm.spans_worlds) else { return };
-        let blocks = (0..).zip(sizes).filter(|&(_, &bytes)| bytes > 0);
+        let blocks = (0..).zip(sizes).filter(|&(_, &bytes)| (1..=LARGEST_AMOUNT).contains(&bytes));
         ops.extend(blocks.filter_map(|(peer, &bytes)| Some(Op::Share { to: comm.peer(peer)?, bytes })));
     }
 
@@ -390,6 +391,7 @@ impl<'a> Interpreter<'a> {
                 let group = call
                     .handles
                     .iter()
+                    .take(self.world_size as usize)
                     .filter(|&&rank| rank < self.world_size)
                     .map(|&rank| Rank(rank as u32));
                 self.windows.entry(window).or_default().advance(shape, window, group, ops);
@@ -401,7 +403,7 @@ impl<'a> Interpreter<'a> {
 
 #[inline(always)]
 fn bytes(fields: &Fields) -> u64 {
-    fields.get(Field::Bytes).max(0) as u64
+    fields.get(Field::Bytes).clamp(0, LARGEST_AMOUNT as i64) as u64
 }
 
 /// Unlike `extend`, this is inlined.

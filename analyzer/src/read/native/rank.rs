@@ -90,14 +90,19 @@ impl RankRecord {
             fate: Fate::Finalized,
         };
         record.settle_fate(is_closed, some_were_cut_short)?;
+        // Beyond this, differences of ticks wrap around, and times would run backward.
+        let mut ticks =
+            record.offsets.iter().map(|offset| offset.local).chain([first.time, record.last_seen]);
+        if ticks.any(|ticks| i64::try_from(ticks).is_err()) {
+            return Err(Error::bad_input(&record.files.record_path, "its clock readings are damaged"));
+        }
         Ok(record)
     }
 
     /// The streams that hold calls, with their numbers, in the order of `ThreadId`.
     pub fn call_streams(&self) -> Vec<(u32, &Stream)> {
         let holds_calls = |&(number, stream): &(u32, &Stream)| {
-            (stream.length > 0 || stream.slot.is_some())
-                && self.inside.span_streams.iter().all(|spans| spans.0 != number)
+            (stream.length > 0 || stream.slot.is_some()) && !self.inside.span_streams.contains_key(&number)
         };
         let mut streams: Vec<_> = self.files.threads().filter(holds_calls).collect();
         streams.sort_by_key(|&(number, _)| Some(number) != self.main_stream);
@@ -109,7 +114,10 @@ impl RankRecord {
         let stop = slot
             .map(|slot| (slot.stopped_at.get(), slot.stopped_by.get() as i32))
             .filter(|&(time, _)| time != 0);
-        let may_lack_calls = !is_closed && slot.is_none() && !self.files.is_running;
+        let is_torn = match slot {
+            None => some_were_cut_short || !self.files.has_live_file(),
+            Some(_) => false,
+        } || self.files.lacks_bytes(self.main_stream.unwrap_or(0));
         self.fate = match (stop, self.finalizing) {
             (Some((time, errno)), finalizing) if finalizing.is_none_or(|finalizing| finalizing > time) => {
                 self.last_seen = time;
@@ -119,7 +127,7 @@ impl RankRecord {
                     io::Error::from_raw_os_error(errno).to_string()
                 })
             }
-            _ if may_lack_calls && (some_were_cut_short || !self.files.has_live_file) => {
+            _ if is_torn && !is_closed && !self.files.is_running => {
                 self.last_seen = thread::last_readable_time(self)?.max(self.anchors[0].time);
                 Fate::CutShort("its file is incomplete".into())
             }

@@ -6,14 +6,13 @@ use super::RankSource;
 use super::inside::ThreadNumbers;
 use super::thread::Items;
 use crate::Result;
+use crate::limits::LARGEST_AMOUNT;
 use crate::model::{Fate, NamedSpan, SpanKind, SpanName};
 
 pub fn read(source: &RankSource, names: &[SpanName], visit: &mut dyn FnMut(NamedSpan)) -> Result<()> {
     let (record, mut threads) = (&source.record, ThreadNumbers::new(&source.record));
-    for &(number, owner) in &record.inside.span_streams {
-        let Some((_, stream)) = record.files.threads().find(|&(stream, _)| stream == number) else {
-            continue;
-        };
+    for (&number, &owner) in &record.inside.span_streams {
+        let Some(stream) = record.files.thread(number) else { continue };
         let lane = threads.lane(owner);
         let mut emit = |name: u32, start: Ticks, end: Ticks, depth: usize, bytes: u64| {
             let (start, end) = (source.clock.at(start), source.clock.at(end.min(record.last_seen)));
@@ -32,7 +31,7 @@ pub fn read(source: &RankSource, names: &[SpanName], visit: &mut dyn FnMut(Named
                 Item::Leave { time } => {
                     open.pop().into_iter().for_each(|(name, start)| emit(name, start, time, open.len(), 0))
                 }
-                Item::Handle(size) => bytes = size,
+                Item::Handle(size) => bytes = size.min(LARGEST_AMOUNT),
                 Item::Command { name, end, length } => emit(name, end.saturating_sub(length), end, 0, bytes),
                 _ => break,
             }

@@ -10,6 +10,7 @@ use super::RankSource;
 use super::operations::{Arguments, Interpreter};
 use super::thread::{Ending, Fold, RawCall, ThreadReader};
 use crate::Result;
+use crate::limits::LARGEST_AMOUNT;
 use crate::model::{Batch, Call, CallKind, CallStream, Nanos, Op, Rank, Role, SiteId, ThreadId};
 
 pub struct RankStream<'a> {
@@ -202,6 +203,7 @@ impl CallWriter<'_> {
             let share = Nanos((busy.0 as f64 * ticks as f64 / inside.max(1) as f64) as i64).min(left);
             let time = if nth + 1 == fold.shares.len() { left } else { share };
             left -= time;
+            let count = count.min(LARGEST_AMOUNT);
             ops.push(Op::FailedPolls { site: self.source.sites[site as usize].id, count, time });
         }
     }

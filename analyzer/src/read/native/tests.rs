@@ -1,4 +1,4 @@
-//! The example trace, whole, cut and damaged.
+//! The example trace, damaged. `tests/hostile` has traces that are cut or made up.
 
 use std::fs;
 use std::path::Path;
@@ -28,17 +28,6 @@ fn summary_with(folder: &TempDir, bytes: &[u8]) -> Result<Summary> {
 /// Every place near the ends of a file, where its structure is densest, and some between.
 fn places(length: usize) -> impl Iterator<Item = usize> {
     (0..length).filter(move |&at| at < 40 || at + 40 > length || at % (length / 100) == 0)
-}
-
-#[test]
-fn a_file_cut_anywhere_opens_and_is_not_called_complete() {
-    let (folder, bytes) = example();
-    assert!(summary_with(&folder, &bytes).unwrap().complete);
-    for length in places(bytes.len()) {
-        let summary =
-            summary_with(&folder, &bytes[..length]).unwrap_or_else(|error| panic!("{length}: {error}"));
-        assert!(!summary.complete, "cut at {length}");
-    }
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The anchor file, which says how the rest of an archive is stored.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::codes::{MAGIC, mark};
 use super::records::{Damage, Fields, PADDING};
+use crate::files::input;
 use crate::{Error, Result};
 
 /// The limits that the format sets for a chunk. An anchor fits in the smallest.
@@ -26,7 +26,7 @@ pub fn companions(anchor: &Path) -> [PathBuf; 2] {
 impl Anchor {
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
-        File::open(path)
+        input::open_regular(path)
             .and_then(|file| file.take(*CHUNK_BYTES.start()).read_to_end(&mut bytes))
             .map_err(Error::io(path))?;
         bytes.extend([0; PADDING]);

@@ -14,6 +14,7 @@ use super::extension;
 use super::local::{Axis, Local};
 use super::records::{Damage, Records};
 use super::regions::Regions;
+use crate::limits::{self, Exceeded};
 use crate::model::{Host, HostId, Nanos, RankInfo, Run, SpanLane, ThreadId};
 use crate::{Error, Result};
 
@@ -48,10 +49,12 @@ impl Archive {
         let [global, folder] = anchor::companions(path);
         let definitions = Definitions::read(&global, anchor.definition_chunk_bytes)?;
         let notes = extension::read_notes(&definitions);
-        let (is_ours, regions) = (notes.is_some(), Regions::new(&definitions, notes.as_ref()));
+        let (is_ours, regions) =
+            (notes.is_some(), Regions::new(&definitions, notes.as_ref()).map_err(Exceeded::by(&global))?);
         let lanes = lanes(&definitions).map_err(|problem| Error::bad_input(&global, problem))?;
         let mut run = notes.unwrap_or_else(|| describe(&definitions, &lanes, regions.are_eztraces));
-        let communicators = Communicators::new(&definitions, &mut run, is_ours);
+        let communicators =
+            Communicators::new(&definitions, &mut run, is_ours).map_err(Exceeded::by(&global))?;
         let open = |&(id, lane): &(u64, Option<SpanLane>)| Location::open(&folder, id, lane, &anchor);
         let ranks: Vec<Vec<_>> = lanes.par_iter().map(|lanes| lanes.iter().map(open).collect()).collect();
         let firsts =
@@ -112,8 +115,10 @@ fn lanes(definitions: &Definitions) -> Result<Vec<Lanes>, String> {
         let location = definitions.locations.get(&main).ok_or(format!("location {main} is not defined"))?;
         let mut lanes = vec![(main, Some(SpanLane::Thread(ThreadId(0))))];
         let (mut threads, mut queues) = (1..=u16::MAX, 0..=u16::MAX);
-        for id in by_process.remove(&location.process).into_iter().flatten().filter(|id| !mains.contains(id))
-        {
+        let mut others = by_process.remove(&location.process).unwrap_or_default();
+        others.retain(|id| !mains.contains(id));
+        limits::THREADS.check(1 + others.len())?;
+        for id in others {
             let lane = match definitions.locations[&id].kind {
                 location::METRIC => None,
                 location::ACCELERATOR => queues.next().map(SpanLane::Queue),

@@ -1,10 +1,11 @@
 //! The archive's communicators and windows as the run's, and their local ranks as world ranks.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definitions::Definitions;
+use crate::limits::{self, Budget, Exceeded};
 use crate::model::{CommId, Communicator, Context, Rank, Run};
 
 #[derive(Clone)]
@@ -16,6 +17,8 @@ pub struct Comm {
     channel: u32,
     /// The world's size, if its events name world ranks.
     global_size: Option<u32>,
+    /// The members' local ranks, once one is asked for that differs from the world rank.
+    positions: OnceLock<FxHashMap<Rank, u32>>,
 }
 
 #[derive(Default)]
@@ -28,7 +31,7 @@ pub struct Communicators {
 impl Communicators {
     /// Fills `run.communicators`. Those of our own archives keep their ids and topologies, and
     /// their windows have communicators of their own already.
-    pub fn new(definitions: &Definitions, run: &mut Run, is_ours: bool) -> Self {
+    pub fn new(definitions: &Definitions, run: &mut Run, is_ours: bool) -> Result<Self, Exceeded> {
         let size = run.ranks.len() as u32;
         let is_sound = |ranks: &[u32]| {
             ranks.iter().all(|&rank| rank < size) && FxHashSet::from_iter(ranks).len() == ranks.len()
@@ -37,7 +40,7 @@ impl Communicators {
         let groups = groups.map(|(&id, group)| (id, group.ranks.iter().copied().map(Rank).collect()));
         let mut this = Self { groups: groups.collect(), ..Self::default() };
         let mut noted = std::mem::take(&mut run.communicators);
-        let mut first_self = None;
+        let (mut first_self, mut joined) = (None, Budget::new(limits::MEMBERS));
         for (&id, &(first, second)) in &definitions.comms {
             let Some((group, members)) = definitions.groups.get(&first).zip(this.groups.get(&first)) else {
                 continue;
@@ -49,18 +52,37 @@ impl Communicators {
                     run.communicators.extend((0..size).map(alone));
                     CommId(run.communicators.len() as u32 - size)
                 });
-                this.comms.insert(id, Comm { id: first, group: None, channel: id, global_size: None });
+                this.comms.insert(
+                    id,
+                    Comm {
+                        id: first,
+                        group: None,
+                        channel: id,
+                        global_size: None,
+                        positions: OnceLock::new(),
+                    },
+                );
                 continue;
             }
             let mut comm = Communicator { members: members.clone(), ..Communicator::default() };
             if let Some(second) = second {
                 let Some(others) = this.groups.get(&second) else { continue };
+                joined.spend(members.len() + others.len())?;
                 comm.members = members.iter().chain(others.iter()).copied().collect();
                 comm.second_group = Some(members.len() as u32);
             }
             let global_size = group.has_global_members.then_some(size);
             let own = CommId(run.communicators.len() as u32);
-            this.comms.insert(id, Comm { id: own, group: Some(comm.clone()), channel: 0, global_size });
+            this.comms.insert(
+                id,
+                Comm {
+                    id: own,
+                    group: Some(comm.clone()),
+                    channel: 0,
+                    global_size,
+                    positions: OnceLock::new(),
+                },
+            );
             comm.sources = noted
                 .get_mut(id as usize)
                 .map(|noted| std::mem::take(&mut noted.sources))
@@ -75,7 +97,7 @@ impl Communicators {
             }
             this.windows.insert(id, window);
         }
-        this
+        Ok(this)
     }
 }
 
@@ -92,8 +114,11 @@ impl Comm {
 
     pub fn position(&self, rank: Rank) -> Option<usize> {
         let Some(Communicator { members, .. }) = &self.group else { return Some(0) };
-        let is_in_place = members.get(rank.index()) == Some(&rank);
-        if is_in_place { Some(rank.index()) } else { members.iter().position(|&member| member == rank) }
+        if members.get(rank.index()) == Some(&rank) {
+            return Some(rank.index());
+        }
+        let positions = self.positions.get_or_init(|| members.iter().copied().zip(0..).collect());
+        positions.get(&rank).map(|&position| position as usize)
     }
 
     /// The world rank that `rank` means by `peer`.

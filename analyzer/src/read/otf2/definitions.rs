@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::codes::{PARADIGM_MPI, UNDEFINED, definition as kind, group};
 use super::records::{Fields, Records};
+use crate::limits::{self, Exceeded};
 use crate::model::SourceLine;
 use crate::{Error, Result};
 
@@ -86,7 +87,22 @@ impl Definitions {
         if all.ticks_per_second == 0 {
             return Err(Error::bad_input(path, "it does not define the clock's resolution"));
         }
+        all.within_limits().map_err(Exceeded::by(path))?;
         Ok(all)
+    }
+
+    fn within_limits(&self) -> Result<(), Exceeded> {
+        self.strings.values().try_for_each(|text| limits::NAME.check(text.len()))?;
+        self.within_name_limit(self.nodes.values().map(|node| node.0))?;
+        limits::RANKS.check(self.world.as_ref().map_or(self.processes.len(), Vec::len))?;
+        limits::THREADS_IN_ALL.check(self.locations.len())?;
+        limits::COMMUNICATORS.check(self.comms.len() + self.windows.len())?;
+        limits::SITES.check(self.regions.len())
+    }
+
+    /// To be asked before strings are copied, as one long string may be named many times over.
+    pub fn within_name_limit(&self, ids: impl Iterator<Item = u32>) -> Result<(), Exceeded> {
+        limits::NAMES.check(ids.map(|id| self.string(id).len()).sum::<usize>())
     }
 
     pub fn string(&self, id: u32) -> &str {

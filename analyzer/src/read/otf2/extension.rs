@@ -4,7 +4,10 @@
 use std::sync::Arc;
 
 use super::definitions::Definitions;
+use crate::files::input::checksum;
+use crate::limits;
 use crate::model::{CallKind, Collective, Communicator, Run, SendMode};
+use crate::read::soundness;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Attribute {
@@ -72,21 +75,17 @@ pub fn notes(run: &Run) -> serde_json::Result<String> {
     let without_members = |comm: &Communicator| Communicator { members: Arc::default(), ..comm.clone() };
     let communicators = run.communicators.iter().map(without_members).collect();
     let json = serde_json::to_string(&Run { communicators, ..run.clone() })?;
-    Ok(format!("{:08x}{json}", crc32fast::hash(json.as_bytes())))
+    Ok(format!("{:08x}{json}", checksum(json.as_bytes())))
 }
 
 /// None unless the archive is ours and its notes are whole.
 pub fn read_notes(definitions: &Definitions) -> Option<Run> {
     let pieces = definitions.node_properties.iter().filter(|&&(name, _)| definitions.string(name) == NOTES);
-    let text: String = pieces.map(|&(_, value)| definitions.string(value)).collect();
-    let (checksum, json) = text.split_at_checked(8)?;
-    let is_whole = u32::from_str_radix(checksum, 16) == Ok(crc32fast::hash(json.as_bytes()));
+    let pieces = pieces.map(|&(_, value)| definitions.string(value));
+    limits::NAMES.check(pieces.clone().map(str::len).sum::<usize>()).ok()?;
+    let text: String = pieces.collect();
+    let (stated, json) = text.split_at_checked(8)?;
+    let is_whole = u32::from_str_radix(stated, 16) == Ok(checksum(json.as_bytes()));
     let run: Run = serde_json::from_str(json).ok().filter(|_| is_whole)?;
-    let rank_count = definitions.world.as_ref()?.len();
-    let mut sources = run.communicators.iter().flat_map(|comm| comm.sources.iter().flatten());
-    let fits = run.ranks.len() == rank_count
-        && sources.all(|rank| rank.index() < rank_count)
-        && run.ranks.iter().filter_map(|rank| rank.host).all(|host| host.index() < run.hosts.len())
-        && run.sites.iter().all(|site| site.function.index() < run.functions.len());
-    fits.then_some(run)
+    (run.ranks.len() == definitions.world.as_ref()?.len() && soundness::check(&run).is_ok()).then_some(run)
 }

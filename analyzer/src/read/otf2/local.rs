@@ -62,7 +62,7 @@ impl Local {
     /// The common clock's ticks at the location's `ticks`.
     pub fn common_ticks(&self, ticks: u64) -> i128 {
         let line = self.line_at(ticks);
-        line.common + (ticks.wrapping_sub(line.from) as i64 as f64 * line.slope) as i128
+        line.common + i128::from((ticks.wrapping_sub(line.from) as i64 as f64 * line.slope) as i64)
     }
 
     /// Offsets are joined by straight lines, of which the first and the last go on for ever. As in OTF2's

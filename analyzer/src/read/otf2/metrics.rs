@@ -8,7 +8,8 @@ use super::local::Id;
 use super::records::Fields;
 use super::walk::{Observer, Walk};
 use crate::model::{Counter, Nanos, SpanLane, ThreadId, Usage};
-use crate::read::imported::{LATEST, Readings};
+use crate::read::readings::Readings;
+use crate::read::soundness::LATEST;
 
 pub struct Metrics<'a> {
     archive: &'a Archive,
@@ -39,7 +40,7 @@ impl<'a> Metrics<'a> {
                     .filter(|unit| !["", "#"].contains(unit))
                     .map(Into::into),
                 accumulates: matches!(metric.mode, metric::TOTAL | metric::INCREASE),
-                readings: readings.finish(),
+                readings: readings.kept(),
             }
         })
     }

@@ -36,9 +36,11 @@ use self::codes::UNDEFINED;
 use self::metrics::Metrics;
 use self::survey::{Seen, Survey};
 use self::walk::{Observer, SiteKey, Walk};
-use super::imported::Names;
+use super::catalog::Catalog;
+use crate::limits::Exceeded;
 use crate::model::{
-    CallStream, Counter, Fate, NamedSpan, Nanos, Rank, RankInfo, Run, SiteId, SpanId, SpanLane, Trace, Usage,
+    CallStream, Counter, Fate, NamedSpan, Nanos, Rank, RankInfo, Run, SiteId, SpanId, SpanKind, SpanLane,
+    Trace, Usage,
 };
 use crate::wording::units::counted;
 use crate::{Error, Result};
@@ -61,11 +63,11 @@ impl Otf2Trace {
         let surveys = archive.ranks.par_iter().map(|locations| Survey::new(&archive, locations)).collect();
         let (sites, span_names, made_up_endings) = Default::default();
         let mut trace = Self { run, archive, surveys, sites, span_names, made_up_endings };
-        let mut names = Names::default();
+        let mut catalog = Catalog::default();
         let mut problems = Vec::new();
         for rank in trace.run.rank_ids() {
-            trace.name_sites_and_spans(rank, &mut names);
-            problems.extend(trace.describe_rank(rank, &mut names));
+            trace.name_sites_and_spans(rank, &mut catalog).map_err(Exceeded::by(path))?;
+            problems.extend(trace.describe_rank(rank, &mut catalog).map_err(Exceeded::by(path))?);
         }
         if trace.run.ranks.iter().all(|rank| rank.fate == Fate::Missing) {
             return Err(Error::BadRequest(
@@ -81,30 +83,28 @@ impl Otf2Trace {
         }
         if !trace.archive.is_ours {
             trace.run.caveats.extend(caveats::of(&trace.archive, &trace.surveys, is_aligned));
-            trace.run.command.extend(trace.surveys[0].command(&trace.archive, &trace.archive.ranks[0][0]));
+            let command = trace.surveys[0].command(&trace.archive, &trace.archive.ranks[0][0]);
+            trace.run.command.extend(command.map_err(Exceeded::by(path))?);
         }
         Ok(trace)
     }
 
-    fn name_site(&mut self, key: SiteKey, names: &mut Names) -> Option<SiteId> {
+    /// None for a region that is no call.
+    fn name_site(&mut self, key: SiteKey, catalog: &mut Catalog) -> Result<Option<SiteId>, Exceeded> {
         if self.archive.is_ours && (key.source_line as usize) < self.run.sites.len() {
-            return Some(SiteId(key.source_line));
+            return Ok(Some(SiteId(key.source_line)));
         }
-        let (regions, source) =
-            (&self.archive.regions, self.archive.definitions.source_line(key.source_line));
-        Some(names.site(
-            &mut self.run,
-            &regions.meaning(key.region)?.function,
-            regions.user_name(key.caller),
-            source,
-        ))
+        let Archive { regions, definitions, .. } = &self.archive;
+        let Some(meaning) = regions.meaning(key.region) else { return Ok(None) };
+        let (caller, source) = (regions.user_name(key.caller), definitions.source_line(key.source_line));
+        catalog.imported_site(&mut self.run, &meaning.function, caller, source).map(Some)
     }
 
-    fn name_sites_and_spans(&mut self, rank: Rank, names: &mut Names) {
+    fn name_sites_and_spans(&mut self, rank: Rank, catalog: &mut Catalog) -> Result<(), Exceeded> {
         for nth in 0..self.surveys[rank.index()].sites.len() {
             let (key, _) = self.surveys[rank.index()].sites[nth];
             if !self.sites.contains_key(&key)
-                && let Some(site) = self.name_site(key, names)
+                && let Some(site) = self.name_site(key, catalog)?
             {
                 self.sites.insert(key, site);
             }
@@ -120,12 +120,15 @@ impl Otf2Trace {
             // In our own archives the regions are the run's functions and then its span names.
             let noted = (region - regions::END - 1).checked_sub(self.run.functions.len() as u32);
             let noted = noted.filter(|&id| self.archive.is_ours && (id as usize) < self.run.span_names.len());
-            self.span_names.insert(region, noted.map_or_else(|| names.span(&mut self.run, name), SpanId));
+            let id = noted
+                .map_or_else(|| catalog.span(&mut self.run, name, SpanKind::Region), |id| Ok(SpanId(id)));
+            self.span_names.insert(region, id?);
         }
+        Ok(())
     }
 
     /// Gives the problems of its files.
-    fn describe_rank(&mut self, rank: Rank, names: &mut Names) -> Vec<String> {
+    fn describe_rank(&mut self, rank: Rank, catalog: &mut Catalog) -> Result<Vec<String>, Exceeded> {
         let problem = |(location, seen): (&Location, &Seen)| match &location.problem {
             Some(problem) => Some(problem.to_string()),
             None => seen.damage.map(|damage| damage.of(&location.events).to_string()),
@@ -136,12 +139,12 @@ impl Otf2Trace {
         let (survey, info) = (&self.surveys[rank.index()], &mut self.run.ranks[rank.index()]);
         info.stream_size = stream_size;
         if self.archive.is_ours && problems.is_empty() {
-            return problems;
+            return Ok(problems);
         }
         if survey.first_seen.is_none() || self.archive.ranks[rank.index()][0].problem.is_some() {
             *info = RankInfo { fate: Fate::Missing, ..RankInfo::default() };
             self.surveys[rank.index()].locations.clear();
-            return problems;
+            return Ok(problems);
         }
         info.started = survey.started.or(survey.first_seen);
         info.finalized = survey.finalized.filter(|&time| Some(time) >= info.started);
@@ -154,13 +157,13 @@ impl Otf2Trace {
             None => {
                 info.finalized = Some(survey.last_seen);
                 let key = SiteKey { region: regions::END, caller: UNDEFINED, source_line: UNDEFINED };
-                let site = self.name_site(key, names);
+                let site = self.name_site(key, catalog)?;
                 self.made_up_endings.extend(site.map(|site| (rank, site)));
                 self.run.ranks[rank.index()].fate = Fate::Finalized;
-                return problems;
+                return Ok(problems);
             }
         };
-        problems
+        Ok(problems)
     }
 
     fn locations(&self, rank: Rank) -> impl Iterator<Item = (&Location, &Seen)> {

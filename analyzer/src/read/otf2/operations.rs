@@ -10,12 +10,12 @@ use super::extension::{Attribute, COLLECTIVE_KINDS, SEND_MODES, parameter};
 use super::message::Record;
 use super::survey::{Completed, Survey};
 use super::walk::Walk;
+use crate::limits::LARGEST_AMOUNT;
 use crate::model::{Collective, CommId, Context, Nanos, Op, Rank, RequestId, Role, SiteId};
-use crate::read::imported::{LATEST, Meaning, RequestIds};
-use crate::read::native::Epochs;
-
-/// Larger sizes and counts are damage, and their sums would overflow.
-const LARGEST: u64 = 1 << 48;
+use crate::read::epochs::Epochs;
+use crate::read::meaning::Meaning;
+use crate::read::request_ids::RequestIds;
+use crate::read::soundness::LATEST;
 
 pub struct Interpreter<'a> {
     archive: &'a Archive,
@@ -100,8 +100,14 @@ impl<'a> Interpreter<'a> {
             event::SEND | event::ISEND => {
                 let (context, to, tag) = self.envelope(event)?;
                 let mode = event.choice(&SEND_MODES).unwrap_or(event.meaning.send_mode());
-                let send =
-                    |request| Op::Send { context, to, tag, bytes: record.bytes.min(LARGEST), mode, request };
+                let send = |request| Op::Send {
+                    context,
+                    to,
+                    tag,
+                    bytes: record.bytes.min(LARGEST_AMOUNT),
+                    mode,
+                    request,
+                };
                 if record.kind == event::SEND {
                     send(None)
                 } else if self.survey.completes_sends || self.archive.is_ours {
@@ -172,7 +178,7 @@ impl<'a> Interpreter<'a> {
         } else {
             sent
         };
-        Some(Op::Collective { context, kind, root, bytes: bytes.min(LARGEST), request: None })
+        Some(Op::Collective { context, kind, root, bytes: bytes.min(LARGEST_AMOUNT), request: None })
     }
 
     /// Score-P counts a buffer once for each rank that gets it, but for the rank's own if it works in place.
@@ -195,7 +201,7 @@ impl<'a> Interpreter<'a> {
     #[inline(never)]
     fn add_rare(&mut self, event: &Event, ops: &mut Vec<Op>) -> Option<()> {
         let record = event.record;
-        let bytes = record.bytes.min(LARGEST);
+        let bytes = record.bytes.min(LARGEST_AMOUNT);
         let op = match (record.kind, record.comm) {
             (event::CANCELLED, _) => Op::Cancelled { request: self.end(record.request)?.0 },
             (event::COLLECTIVE_REQUEST, _) => self.start_collective(event, ops)?,
@@ -231,7 +237,7 @@ impl<'a> Interpreter<'a> {
                 context: self.comm(comm as u32, event)?.1,
                 kind: event.choice(&COLLECTIVE_KINDS)?,
                 root: self.noted_peer(event),
-                bytes: event.get(Attribute::Bytes)?.min(LARGEST),
+                bytes: event.get(Attribute::Bytes)?.min(LARGEST_AMOUNT),
                 request: None,
             },
             None => self.collective(self.survey.collectives.get(self.collectives - 1)?, event)?,
@@ -245,7 +251,7 @@ impl<'a> Interpreter<'a> {
     fn one_sided(&mut self, event: &Event, ops: &mut Vec<Op>) -> Option<Op> {
         let (record, shape) = (event.record, event.meaning.shape);
         let comm = self.archive.communicators.windows.get(&record.comm)?;
-        let (context, bytes) = (comm.context(self.rank), record.bytes.min(LARGEST));
+        let (context, bytes) = (comm.context(self.rank), record.bytes.min(LARGEST_AMOUNT));
         let (window, target) = (context.comm, comm.peer(self.rank, record.peer));
         match record.kind {
             event::RMA_COLLECTIVE_END => {

@@ -4,13 +4,13 @@
 //! length and fields, so that unknown records and fields can be skipped. A number is a count of bytes
 //! and those bytes, with the count 255 for "undefined". Events take the last timestamp before them.
 
-use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::codes::{event, mark, value};
 use crate::Error;
+use crate::files::input;
 
 /// The bytes after a buffer's content, which let any number be loaded as a whole word.
 pub const PADDING: usize = 16;
@@ -254,16 +254,12 @@ impl<'a> Records<'a> {
         if self.at + wanted <= self.filled || self.is_last_fill {
             return Ok(());
         }
-        // Opening a named pipe would never return.
-        let metadata = self.path.metadata()?;
-        if !metadata.is_file() {
-            return Err(Damage::Io(io::ErrorKind::InvalidInput));
-        }
+        let file = input::open_regular(self.path)?;
         (self.start, self.at, self.filled) = (self.position(), 0, 0);
-        let left = metadata.len().saturating_sub(self.start);
+        let left = file.metadata()?.len().saturating_sub(self.start);
         let bytes = left.min(wanted.max(self.buffer_bytes) as u64) as usize;
         self.buffer.resize(bytes + PADDING, 0);
-        File::open(self.path)?.read_exact_at(&mut self.buffer[..bytes], self.start)?;
+        file.read_exact_at(&mut self.buffer[..bytes], self.start)?;
         (self.filled, self.is_last_fill) = (bytes, bytes as u64 == left);
         Ok(())
     }

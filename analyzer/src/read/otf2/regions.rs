@@ -3,8 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
+use crate::limits::{self, Budget, Exceeded};
 use crate::model::{Role, Run};
-use crate::read::imported::{END_OF_TRACE, Meaning, TRACER_FLUSH};
+use crate::read::meaning::{END_OF_TRACE, Meaning, TRACER_FLUSH};
+use crate::read::symbols::demangled;
 
 /// The calls that no region of the archive stands for, by their places in [`Regions::all`].
 pub const FLUSH: u32 = 0;
@@ -31,7 +33,7 @@ pub struct Regions {
 
 impl Regions {
     /// In our own archives the first regions are the functions of `notes`.
-    pub fn new(definitions: &Definitions, notes: Option<&Run>) -> Self {
+    pub fn new(definitions: &Definitions, notes: Option<&Run>) -> Result<Self, Exceeded> {
         let names = || definitions.regions.iter().map(|(&id, region)| (id, definitions.string(region.name)));
         let are_eztraces = names().any(|(_, name)| name == EZTRACE_FINALIZE);
         let own = [
@@ -41,7 +43,7 @@ impl Regions {
             (END_OF_TRACE, Role::Finalize),
         ];
         let mut all = Vec::from(own.map(|(name, role)| Region::Call(Meaning::plain(name, role))));
-        let mut places = FxHashMap::default();
+        let (mut places, mut text) = (FxHashMap::default(), Budget::new(limits::NAMES));
         for (id, name) in names().filter(|&(_, name)| !(are_eztraces && name == EZTRACE_THREAD)) {
             let meaning = match notes {
                 Some(run) => run.functions.get(id as usize).map(|function| Meaning {
@@ -55,10 +57,14 @@ impl Regions {
                 }),
             };
             places.insert(id, all.len() as u32);
-            let user = || Region::User(addr2line::demangle_auto(name.into(), None).into_owned());
-            all.push(meaning.map_or_else(user, Region::Call));
+            let region = meaning.map_or_else(|| Region::User(demangled(name)), Region::Call);
+            text.spend(match &region {
+                Region::Call(meaning) => meaning.function.name.len(),
+                Region::User(name) => name.len(),
+            })?;
+            all.push(region);
         }
-        Self { all, places, are_eztraces }
+        Ok(Self { all, places, are_eztraces })
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::threads::Threads;
 use super::walk::{SiteKey, Walk};
 use crate::Result;
 use crate::model::{Batch, Call, CallKind, CallStream, Nanos, Op, Rank, SiteId, SpanLane, ThreadId};
-use crate::read::imported::Meaning;
+use crate::read::meaning::Meaning;
 
 /// Polls that follow each other within this time are a loop that does nothing else. It allows for what
 /// another tracer spends between two calls.

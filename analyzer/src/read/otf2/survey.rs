@@ -12,6 +12,7 @@ use super::message::Record;
 use super::records::{Damage, Fields};
 use super::threads::Threads;
 use super::walk::{Observer, RawCall, SiteKey, Walk};
+use crate::limits::Exceeded;
 use crate::model::{CallKind, Nanos, Role};
 
 /// A location with no more regions than this is not walked again for them.
@@ -146,9 +147,11 @@ impl Survey {
         }
     }
 
-    pub fn command(&self, archive: &Archive, main: &Location) -> Vec<String> {
-        let word = |&id: &u32| archive.definitions.string(main.local.global(Id::String, id)).to_owned();
-        self.locations.iter().take(1).flat_map(|seen| &seen.program).map(word).collect()
+    pub fn command(&self, archive: &Archive, main: &Location) -> Result<Vec<String>, Exceeded> {
+        let program = self.locations.iter().take(1).flat_map(|seen| &seen.program);
+        let ids = program.map(|&id| main.local.global(Id::String, id));
+        archive.definitions.within_name_limit(ids.clone())?;
+        Ok(ids.map(|id| archive.definitions.string(id).to_owned()).collect())
     }
 
     /// The functions called here that wait for others, each with whether any of its calls says for whom.

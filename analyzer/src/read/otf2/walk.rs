@@ -9,8 +9,9 @@ use super::local::{Clock, Id};
 use super::message::Record;
 use super::records::{Damage, Fields, Records};
 use super::regions;
+use crate::limits::LARGEST_AMOUNT;
 use crate::model::{CallKind, Nanos};
-use crate::read::imported::LATEST;
+use crate::read::soundness::LATEST;
 
 /// Regions that end out of order are looked for this far down the stack.
 const DEEPEST_SEARCH: usize = 64;
@@ -266,7 +267,7 @@ impl State<'_> {
         } else {
             let call = RawCall { enter, leave: enter, key, kind, first_record: self.messages.len() as u32 };
             self.open_regions += usize::from(!is_call && key.region != UNDEFINED);
-            self.stack.push(Frame { id, is_call, bytes, call });
+            self.stack.push(Frame { id, is_call, bytes: bytes.min(LARGEST_AMOUNT), call });
         }
         self.open_calls += usize::from(is_call);
     }

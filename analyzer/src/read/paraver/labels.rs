@@ -4,8 +4,9 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use crate::files::input;
 use crate::model::SourceLine;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 #[derive(Default)]
 pub struct Labels {
@@ -22,7 +23,7 @@ fn read_text(path: &Path) -> Result<String> {
             "the file is missing; it names the MPI calls of the trace beside it",
         ));
     }
-    Ok(String::from_utf8_lossy(&std::fs::read(path).map_err(Error::io(path))?).into_owned())
+    Ok(String::from_utf8_lossy(&input::read_part(path, limits::NAMES)?).into_owned())
 }
 
 /// A line's leading number and the rest.

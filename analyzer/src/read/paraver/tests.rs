@@ -11,45 +11,11 @@ use crate::analysis::tests::generate::Random;
 use crate::diagnose::summarize;
 use crate::summary::{Summary, WaitKind};
 
-const LABELS: &str = "STATES\n1    Running\n2    Not created\n\n\
-    EVENT_TYPE\n9 50000001 MPI Point-to-point\nVALUES\n1 MPI_Send\n4 MPI_Irecv\n5 MPI_Wait\n0 Outside MPI\n\n\
-    EVENT_TYPE\n9 50000002 MPI Collective Comm\nVALUES\n7 MPI_Bcast\n\n\
-    EVENT_TYPE\n7 42000050 PAPI_TOT_INS [Instr completed]\n\n\
-    EVENT_TYPE\n0 60000019 User function\nVALUES\n3 sol..ep [solve_step]\n\n\
-    EVENT_TYPE\n0 80000001 Caller line at level 1\n0 80000002 Caller line at level 2\nVALUES\n3 71 (solve.F90, app)\n";
+const LABELS: &str = include_str!("../../../tests/hostile/samples/small.pcf");
 
 /// In microseconds. Rank 1 starts at 100, waits from 300 for a message sent at 600, and from 700 for the
 /// root of a broadcast that comes at 800.
-const RECORDS: &str = "#Paraver (01/02/2020 at 10:00):1000:2(1,1):1:2(1:1,1:2),1
-c:1:1:2:1:2
-1:1:1:1:1:0:600:1
-2:1:1:1:1:0:60000019:3:42000050:0
-1:2:1:2:1:0:100:2
-1:2:1:2:1:100:200:1
-1:2:1:2:1:200:210:11
-2:2:1:2:1:200:50000001:4
-1:2:1:2:1:210:300:1
-2:2:1:2:1:210:50000001:0
-1:2:1:2:1:300:650:8
-2:2:1:2:1:300:50000001:5
-2:1:1:1:1:500:60000019:0:42000050:30
-1:1:1:1:1:600:620:4
-2:1:1:1:1:600:50000001:1
-3:1:1:1:1:600:620:2:1:2:1:210:650:64:9
-2:1:1:1:1:600:80000001:3:42000050:12
-1:1:1:1:1:620:800:1
-2:1:1:1:1:620:50000001:0
-1:2:1:2:1:650:700:1
-2:2:1:2:1:650:50000001:0
-1:2:1:2:1:700:820:13
-2:2:1:2:1:700:50000002:7:50100001:0:50100002:8:50100004:1
-1:1:1:1:1:800:810:13
-2:1:1:1:1:800:50000002:7:50100001:8:50100002:0:50100004:1:50100003:1
-1:1:1:1:1:810:1000:1
-2:1:1:1:1:810:50000002:0
-1:2:1:2:1:820:900:1
-2:2:1:2:1:820:50000002:0
-";
+const RECORDS: &str = include_str!("../../../tests/hostile/samples/small.prv");
 
 fn saved(name: &str, records: &[u8]) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
@@ -94,12 +60,14 @@ fn compute_is_the_running_state_and_waits_follow_the_messages() {
 #[test]
 fn functions_become_spans_and_counters_add_up() {
     let trace = ParaverTrace::open(&saved("a.b.prv", RECORDS.as_bytes()).1).unwrap();
-    let [span] = trace.spans[0][..] else { panic!("one function was called") };
+    let mut spans = Vec::new();
+    trace.spans(Rank(0), &mut |span| spans.push(span)).unwrap();
+    let [span] = spans[..] else { panic!("one function was called") };
     assert_eq!(
         (&*trace.run().span_names[span.name.index()].name, span.end),
         ("solve_step", Nanos::micros(500))
     );
-    let counter = &trace.counters[0][0];
+    let counter = &trace.counters(Rank(0)).unwrap()[0];
     assert_eq!(
         (&*counter.name, counter.readings.last()),
         ("PAPI_TOT_INS", Some(&(Nanos::micros(600), 42.0)))

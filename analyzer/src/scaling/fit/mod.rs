@@ -16,7 +16,7 @@ use super::{Model, Range};
 
 pub const CONFIDENCE: f64 = 0.95;
 /// The largest count that is read or predicted.
-pub const MOST_RANKS: u32 = 100_000_000;
+pub const MOST_RANKS: u32 = crate::limits::STUDY_RANKS.most as u32;
 
 /// All the fits of one series.
 #[derive(Clone, Debug)]

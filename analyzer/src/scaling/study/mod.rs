@@ -14,8 +14,9 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::{Job, Plan, Variable};
+use crate::files::input;
 use crate::present::output;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 pub const MANIFEST: &str = "study.json";
 const FORMAT: u32 = 1;
@@ -75,7 +76,7 @@ impl Study {
             format: u32,
         }
         let path = folder.join(MANIFEST);
-        let bytes = std::fs::read(&path).map_err(Error::io(&path))?;
+        let bytes = input::read_part(&path, limits::STUDY)?;
         let damaged = |cause: &dyn std::fmt::Display| {
             Error::bad_input(
                 &path,
@@ -83,10 +84,12 @@ impl Study {
             )
         };
         let Version { format } = serde_json::from_slice(&bytes).map_err(|cause| damaged(&cause))?;
-        if format != FORMAT {
+        if format > FORMAT {
             return Err(Error::bad_input(
                 &path,
-                format!("has format {format}, which needs another version of ptrace-run"),
+                format!(
+                    "it has format version {format}, and this ptrace-run reads version {FORMAT}. Use a newer one"
+                ),
             ));
         }
         let study: Self = serde_json::from_slice(&bytes).map_err(|cause| damaged(&cause))?;

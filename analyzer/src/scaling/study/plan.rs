@@ -5,10 +5,10 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::template::{self, Piece};
-use crate::scaling::Setting;
+use crate::scaling::{MOST_RANKS, Setting};
 use crate::{Error, Result};
 
-const MOST_RUNS: usize = 10_000;
+const MOST_RUNS: usize = crate::limits::STUDY_RUNS.most as usize;
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -233,8 +233,9 @@ impl Job {
     /// The setting that gives the threads of each rank, and their number.
     pub fn threads(&self) -> Option<(&Setting, u32)> {
         let counting = self.settings().filter(|setting| counts_threads(&setting.name));
-        let numbered = counting
-            .filter_map(|setting| Some((setting, setting.value.parse().ok().filter(|&count| count > 0)?)));
+        let numbered = counting.filter_map(|setting| {
+            Some((setting, setting.value.parse().ok().filter(|count| (1..=MOST_RANKS).contains(count))?))
+        });
         numbered.min_by_key(|(setting, _)| setting.name != "OMP_NUM_THREADS")
     }
 

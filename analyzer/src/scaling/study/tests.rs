@@ -97,5 +97,5 @@ fn a_study_comes_back_as_saved_and_damage_is_named() {
         assert!(Study::load(folder.path()).unwrap_err().to_string().contains("run 1 has an impossible"));
     }
     std::fs::write(folder.path().join(MANIFEST), r#"{"format": 7}"#).unwrap();
-    assert!(Study::load(folder.path()).unwrap_err().to_string().contains("format 7"));
+    assert!(Study::load(folder.path()).unwrap_err().to_string().contains("format version 7"));
 }

@@ -2,6 +2,7 @@
 
 use super::heading::{Heading, Meaning};
 use super::number::{is_number, seconds_in};
+use crate::limits::{self, Exceeded};
 
 /// The separator is chosen on this many lines.
 const LINES_TRIED: usize = 200;
@@ -33,16 +34,14 @@ pub enum Separator {
 
 impl Grid {
     /// `text` has `\n` line ends. None if it holds no row of numbers.
-    pub fn find(text: &str) -> Option<Self> {
+    pub fn find(text: &str) -> Result<Option<Self>, Exceeded> {
         let opening = text.match_indices('\n').nth(LINES_TRIED).map_or(text, |(end, _)| &text[..end]);
         let separators =
             b"\t;|&,".map(Separator::Mark).into_iter().chain([Separator::Gaps, Separator::Spaces]);
         // Of equally good ones the first wins, and `max_by_key` keeps the last.
-        let best = separators
-            .rev()
-            .filter_map(|separator| Self::split(opening, separator))
-            .max_by_key(Self::merit)?;
-        Self::split(text, best.separator)
+        let grids = separators.rev().map(|separator| Self::split(opening, separator));
+        let best = grids.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().max_by_key(Self::merit);
+        best.map_or(Ok(None), |best| Self::split(text, best.separator))
     }
 
     fn merit(&self) -> (usize, bool, usize) {
@@ -52,10 +51,9 @@ impl Grid {
         (known_roles(&self.headings), lined_up, numeric().count())
     }
 
-    fn split(text: &str, separator: Separator) -> Option<Self> {
+    fn split(text: &str, separator: Separator) -> Result<Option<Self>, Exceeded> {
         let mut rows = separator.rows(text);
         rows.retain(|row| !row.iter().all(|cell| cell.text.chars().all(|mark| "-=:+_ ".contains(mark))));
-        let is_data = |row: &Row| !is_comment(row) && numbers_in(row) >= 2;
         let is_across = |row: &Row| {
             is_data(row)
                 && matches!(Heading::new(&row[0].text).meaning(), Meaning::Count(_) | Meaning::Threads)
@@ -67,11 +65,16 @@ impl Grid {
             let across: Vec<Row> =
                 rows.drain(first..).filter(|row| !is_comment(row) && row.len() > 1).collect();
             if !across[1..].iter().any(is_across) {
-                return Some(Self::with_headings(separator, transpose(&across)));
+                check_size(across[0].len(), across.len())?;
+                return Ok(Some(Self::with_headings(separator, transpose(&across))));
             }
             rows.extend(across);
         }
+        Ok(Self::downward(separator, rows, first_data.is_some()))
+    }
 
+    /// A table with a row for each run.
+    fn downward(separator: Separator, mut rows: Vec<Row>, has_data: bool) -> Option<Self> {
         // A title may hold numbers too, so headings that name both a count and a value win wherever they are.
         let roles = |row: &Row| if numbers_in(row) == 0 { known_roles(&headings(row)) } else { 0 };
         let candidates = &rows[..rows.len().min(LINES_TRIED)];
@@ -89,7 +92,7 @@ impl Grid {
                     rows.iter().position(|row| is_data(row) || (row.len() > 1 && is_number(&row[0].text)))?;
                 rows.drain(..first);
                 rows.retain(|row| !is_comment(row));
-                first_data.map(|_| Self { separator, headings: Vec::new(), rows })
+                has_data.then(|| Self { separator, headings: Vec::new(), rows })
             }
         }
     }
@@ -158,7 +161,7 @@ impl Separator {
                 Some(last)
                     if piece.starts_with(['(', '[']) || (seconds_in(piece).is_some() && is_number(last)) =>
                 {
-                    *last = format!("{last} {piece}");
+                    last.extend([" ", piece]);
                 }
                 _ => words.push(piece.to_owned()),
             }
@@ -176,6 +179,17 @@ fn known_roles(headings: &[Heading]) -> usize {
     let has = |role: fn(Meaning) -> bool| usize::from(headings.iter().map(Heading::meaning).any(role));
     has(|meaning| matches!(meaning, Meaning::Count(_) | Meaning::Threads))
         + has(|meaning| matches!(meaning, Meaning::Time(_) | Meaning::Speedup))
+}
+
+/// Short rows are filled up, so a small file can ask for many cells.
+pub fn check_size(rows: usize, columns: usize) -> Result<(), Exceeded> {
+    limits::TABLE_COLUMNS.check(columns)?;
+    limits::TABLE_LINES.check(rows)?;
+    limits::TABLE_CELLS.check(rows * columns)
+}
+
+fn is_data(row: &Row) -> bool {
+    !is_comment(row) && numbers_in(row) >= 2
 }
 
 pub fn numbers_in(row: &Row) -> usize {

@@ -10,7 +10,6 @@ mod number;
 mod tests;
 mod values;
 
-use std::io::Read;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
@@ -23,10 +22,8 @@ use self::heading::{CountKind, Heading, Meaning};
 use self::values::Convention;
 use super::measurements::{Measurement, Measurements, Quantity, group_by};
 use super::{Setting, Warning, WarningKind};
-use crate::{Error, Result};
-
-const MOST_BYTES: u64 = 8 << 20;
-const MOST_COLUMNS: usize = 1000;
+use crate::files::input;
+use crate::{Error, Result, limits};
 
 /// Columns by heading or by position from 1; those left out are found by their headings.
 #[derive(Clone, Debug, Default)]
@@ -47,33 +44,22 @@ pub fn names_a_size(name: &str) -> bool {
 }
 
 pub fn read(path: &Path, options: &TableOptions) -> Result<Measurements> {
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path).map_err(Error::io(path))?;
-    file.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(Error::io(path))?;
-    if bytes.len() as u64 > MOST_BYTES {
-        return Err(Error::bad_input(
-            path,
-            format!("a table of times may have {} MB at most", MOST_BYTES >> 20),
-        ));
-    }
-    parse(&String::from_utf8_lossy(&bytes), options).map_err(|problem| Error::bad_input(path, problem))
+    parse(&input::read_text(path, limits::TABLE)?, options).map_err(|problem| Error::bad_input(path, problem))
 }
 
 /// The error is the problem, worded for the user.
 pub fn parse(text: &str, options: &TableOptions) -> Result<Measurements, String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    limits::TABLE_LINES.check(text.lines().count())?;
     let text = text.lines().map(without_comment).collect::<Vec<_>>().join("\n");
-    let Grid { separator, mut headings, mut rows } =
-        Grid::find(&text)
-            .filter(|grid| !grid.rows.is_empty())
-            .ok_or("no rows of numbers found; a table is UTF-8 text with columns such as \"ranks,time\"")?;
+    let Grid { separator, mut headings, mut rows } = Grid::find(&text)?
+        .filter(|grid| !grid.rows.is_empty())
+        .ok_or("no rows of numbers found; a table is UTF-8 text with columns such as \"ranks,time\"")?;
     let mut warnings = Vec::new();
     if headings.is_empty() {
         headings = invent_headings(&rows, options, &mut warnings);
     }
-    if headings.len() > MOST_COLUMNS {
-        return Err(format!("a table of times may have {MOST_COLUMNS} columns at most"));
-    }
+    grid::check_size(rows.len(), headings.len())?;
     drop_footer(&mut rows, &mut warnings);
     square(&mut rows, headings.len(), separator)?;
     if rows.is_empty() {
@@ -173,9 +159,15 @@ impl Table {
         let count_of =
             |row: usize| (ranks.as_ref().map_or(1, |all| all[row]), threads.as_ref().map(|all| all[row]));
         let settings = self.settings(&count_of, &mut warnings);
+        warnings.extend(self.columns.series.iter().filter_map(|&column| self.two_spellings(column)));
 
         let mut runs = Vec::new();
         for &column in values {
+            // The µ of a unit, in another encoding, would leave only the s.
+            if self.name(column).contains(char::REPLACEMENT_CHARACTER) {
+                let heading = excerpt(self.name(column));
+                return Err(format!("the heading \"{heading}\" is not UTF-8 text; save the table as UTF-8"));
+            }
             // One of several columns may have gaps, as long as the row has a time.
             let is_gap =
                 |row: &Row| row[column].text.is_empty() && values.iter().any(|&at| !row[at].text.is_empty());
@@ -202,6 +194,20 @@ impl Table {
             warnings,
             ..Measurements::default()
         })
+    }
+
+    /// `old` and `Old.` may be a slip, which splits a series and changes its baseline.
+    fn two_spellings(&self, column: usize) -> Option<Warning> {
+        let is_stray = |letter: char| letter == '.' || letter.is_control();
+        let alike = group_by(self.cells(column), |cell| cell.text.trim_end_matches(is_stray).to_lowercase());
+        let (one, other) = alike.iter().find_map(|(_, cells)| {
+            Some((cells[0], *cells.iter().find(|cell| cell.text != cells[0].text)?))
+        })?;
+        let [one, other] =
+            [one, other].map(|cell| format!("\"{}\" in line {}", excerpt(&cell.text), cell.line));
+        let message =
+            format!("{one} and {other} were taken as two series. If they are one, spell them alike.");
+        Some(Warning::new(WarningKind::Input, message))
     }
 
     fn unit(&self, column: usize) -> Option<f64> {

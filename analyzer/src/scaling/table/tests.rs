@@ -143,6 +143,19 @@ fn sizes_and_variants_become_settings() {
 }
 
 #[test]
+fn a_series_spelled_two_ways_is_pointed_out() {
+    let table = parse("np,version,time\n1,Old.,8\n2,old,4\n", &TableOptions::default()).unwrap();
+    assert!(table.warnings[0].message.starts_with("\"Old.\" in line 2 and \"old\" in line 3"));
+}
+
+#[test]
+fn a_unit_in_another_encoding_is_not_taken_for_seconds() {
+    assert!(
+        problem(&String::from_utf8_lossy(b"ranks,time (\xb5s)\n1,8\n")).ends_with("save the table as UTF-8")
+    );
+}
+
+#[test]
 fn text_without_a_table_is_refused() {
     for text in ["", "\n\n", "ranks,time\n", "hello world\n", "ranks,time\nsome,words\n"] {
         assert!(problem(text).contains("no rows of numbers"), "{text:?}");
