@@ -59,6 +59,10 @@ impl Job {
         }
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Sends a signal, by name, to the command alone.
     pub fn signal(&self, name: &str) {
         kill(name, &self.child.id().to_string());

@@ -6,6 +6,7 @@ mod endings;
 mod findings;
 mod formats;
 mod hardships;
+mod hostile;
 mod hosts;
 mod languages;
 mod launching;
