@@ -2,9 +2,10 @@
 # make test       formatting, lints and every test
 # make dist       a tarball for glibc 2.28 and later, in target/dist
 # make bench      measure the speed targets; GROUPS="calls hpcc" picks some
+# make fuzz       fuzz the parsers; TARGETS="otf2 table" picks some
 # make test-mpis  the end-to-end tests on MPIs from conda-forge and PyPI
 
-.PHONY: demo test dist lint bench test-mpis release
+.PHONY: demo test dist lint bench fuzz test-mpis release
 .NOTPARALLEL:
 
 SAMPLES := $(addprefix -p ,$(notdir $(wildcard sample_apps/*)))
@@ -39,11 +40,20 @@ dist:
 # Otherwise each kind of build of ptrace-run would compile a library of its own.
 test lint: export PTRACE_PRELOAD_LIBRARY := $(CURDIR)/target/preload/libptrace_preload.so
 
-lint:
+lint: fuzz/Cargo.lock
 	cargo build --locked --target-dir target --profile preload -p ptrace-preload
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	scripts/lint
+
+fuzz: fuzz/Cargo.lock
+	scripts/fuzz $(TARGETS)
+
+# The fuzzers run the versions of the libraries that are shipped.
+fuzz/Cargo.lock: Cargo.lock
+	cp Cargo.lock $@
 
 bench:
 	@scripts/setup bench
