@@ -4,7 +4,7 @@ use crate::analysis::{self, Measured, PathSegment, Phase, Progress, Resolved, Sc
 use crate::inside::{self, Probe};
 use crate::model::Trace;
 use crate::network::{self, Tally};
-use crate::summary::Summary;
+use crate::summary::{Summary, written_functions};
 use crate::{Result, findings};
 
 /// The share of the progress bar that the first pass gets; the rest is for replaying remedies.
@@ -25,6 +25,7 @@ pub fn analyze(
     let Measured { mut summary, predictions, replayable } =
         analysis::measure(trace, selection, &early, &mut riders, &whole.part(0.0, FIRST_PASS))?;
 
+    name_causes(&mut summary);
     let Riders { mut implied, probe, .. } = riders;
     let bytes_from_roots = implied.bytes_from_roots();
     let implied = implied.finish(|rank| scope.selected[rank.index()]);
@@ -43,6 +44,15 @@ pub fn analyze(
 /// [`analyze`] for the whole run, with no sink and no progress.
 pub fn summarize(trace: &dyn Trace) -> Result<Summary> {
     analyze(trace, &Selection::default(), &mut (), &|_| {})
+}
+
+fn name_causes(summary: &mut Summary) {
+    let written = written_functions(&summary.sites);
+    for cause in summary.causes.iter_mut().filter(|cause| !cause.inside_call) {
+        if let Some(&function) = cause.site_id.and_then(|id| written.get(&id)) {
+            cause.function = Some(function.into());
+        }
+    }
 }
 
 /// All that sees the calls go by in the first pass.

@@ -3,7 +3,9 @@
 use super::sizes::Sizes;
 use crate::analysis::Scenario;
 use crate::model::{Rank, Role, Run, SiteId};
-use crate::summary::{Finding, FindingKind, Instance, RankSummary, SiteSummary, Summary, WaitKind};
+use crate::summary::{
+    Finding, FindingKind, Instance, RankSummary, SiteSummary, Summary, WaitKind, written_functions,
+};
 use crate::wording::text;
 
 /// A smaller gain is within the noise between two runs of a healthy program.
@@ -86,7 +88,8 @@ impl<'a> Facts<'a> {
 
     /// `MPI_Send at src/halo.c:31`; where the label does not say where that is, the caller is named too.
     pub fn place(&self, id: SiteId) -> String {
-        let (site, function) = (self.run.site(id), &self.run.main_function_at(id).name);
+        let (site, written) = (self.run.site(id), written_functions(&self.summary.sites));
+        let function = written.get(&id).copied().unwrap_or(&self.run.function_at(id).name);
         let caller = site.caller.as_deref().filter(|_| site.source.is_none());
         match caller.and_then(|caller| caller.split('(').next()).filter(|name| !site.label.contains(name)) {
             Some(name) => format!("{function} in {name} ({})", site.label),

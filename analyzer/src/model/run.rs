@@ -39,15 +39,6 @@ impl Run {
         &self.functions[self.site(site).function.index()]
     }
 
-    /// The call that the user wrote on a site's line, where bindings often query the rank or size first.
-    pub fn main_function_at(&self, id: SiteId) -> &Function {
-        let function = |site: &Site| &self.functions[site.function.index()];
-        let is_query = |site: &Site| function(site).role == Role::Management;
-        let own = self.site(id);
-        let main = || self.sites.iter().find(|site| site.label == own.label && !is_query(site));
-        function(is_query(own).then(main).flatten().unwrap_or(own))
-    }
-
     pub fn communicator(&self, comm: CommId) -> &Communicator {
         &self.communicators[comm.index()]
     }

@@ -7,7 +7,7 @@ use super::Place;
 use super::fit::mean_if_known;
 use super::transfers::Transfers;
 use crate::model::Role;
-use crate::summary::{Efficiency, RankSummary, RunFacts, Stretch, Summary};
+use crate::summary::{Efficiency, RankSummary, RunFacts, Stretch, Summary, written_functions};
 use crate::wording::units::counted;
 
 #[derive(Clone, Debug, Default)]
@@ -54,9 +54,11 @@ impl Profile {
         let over_ranks =
             |figure: fn(&RankSummary) -> Option<f64>| mean_if_known(summary.ranks.iter().map(figure));
         let mut stretches: BTreeMap<Place, StretchCost> = BTreeMap::new();
+        let written = written_functions(&summary.sites);
         for stretch in &summary.stretches {
-            let place =
-                Place { function: stretch.function.clone().unwrap_or_default(), site: stretch.site.clone() };
+            let function =
+                stretch.site_id.and_then(|id| written.get(&id).copied()).or(stretch.function.as_deref());
+            let place = Place { function: function.unwrap_or_default().into(), site: stretch.site.clone() };
             let cost = stretches.entry(place).or_default();
             cost.time_s += stretch.time_s;
             cost.waiting_caused_s += stretch.caused_wait_s;

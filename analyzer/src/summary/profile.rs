@@ -1,5 +1,6 @@
 //! Time by function, by call site and by stretch of compute.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Instance, Spread};
@@ -101,4 +102,13 @@ pub struct Stretch {
 impl Stretch {
     /// What stands for the site of a stretch that no call ends.
     pub const LAST: &str = "end of the record";
+}
+
+/// Bindings often query the rank or size on the line of the call that the user wrote. For the site of each
+/// such query, this is the function of that call.
+pub fn written_functions(sites: &[SiteSummary]) -> FxHashMap<SiteId, &str> {
+    let (queries, others): (Vec<_>, Vec<_>) = sites.iter().partition(|site| site.role == Role::Management);
+    let on_line: FxHashMap<_, _> =
+        others.iter().rev().map(|site| (&site.site, site.function.as_str())).collect();
+    queries.iter().filter_map(|query| Some((query.site_id, *on_line.get(&query.site)?))).collect()
 }

@@ -57,10 +57,7 @@ impl Totals<'_> {
         costs.sort_unstable_by(|a, b| whole(b.2).total_cmp(&whole(a.2)).then((a.0, a.1).cmp(&(b.0, b.1))));
         let rows = costs.into_iter().take(Cause::MOST).map(|(rank, activity, cost)| {
             let (activity, (from, to, waiter, wait_place)) = (Activity(activity), cost.worst);
-            let (site, mut function) = self.name(activity.place());
-            if let Some(id) = activity.place().site().filter(|_| !activity.is_inside()) {
-                function = Some(self.run.main_function_at(id).name.clone());
-            }
+            let (site, function) = self.name(activity.place());
             Cause {
                 rank,
                 site,

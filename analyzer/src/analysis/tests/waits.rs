@@ -169,7 +169,10 @@ fn a_cause_is_named_after_the_communication_on_its_line() {
             r.at("sum.rs:4").call("MPI_Comm_rank", Role::Management, vec![]).at("sum.rs:4").allreduce()
         })
         .build();
-    assert_eq!(summary_of(&trace).causes[0].function.as_deref(), Some("MPI_Allreduce"));
+    assert_eq!(
+        crate::diagnose::summarize(&trace).unwrap().causes[0].function.as_deref(),
+        Some("MPI_Allreduce")
+    );
 }
 
 #[test]
