@@ -77,7 +77,8 @@ fn nested(lane: &'static Lane, frame: Frame, export: &'static Export) -> usize {
     lane.set_phase(Phase::Tracer);
     let thread = lane.thread();
     let outer_role = unsafe { (*thread.outer_site).role };
-    let is_internal = |site: &*mut Site| unsafe { (**site).is_in_mpi_library } && matches!(outer_role, Role::Io | Role::Init);
+    let calls_itself = matches!(outer_role, Role::Io | Role::Init);
+    let is_internal = |site: &*mut Site| calls_itself && unsafe { (**site).is_in_mpi_library };
     let Some(site) =
         thread.sites.get(frame.return_address(), export.function).filter(|site| !is_internal(site))
     else {

@@ -46,6 +46,15 @@ impl Frame {
     /// Enough words for any call, on any processor.
     pub const WORDS: usize = 16;
 
+    /// Makes a frame for a call that came through no stub.
+    pub fn with<T>(arguments: &[usize], call: impl FnOnce(Self) -> T) -> T {
+        let mut words = [0; Self::WORDS];
+        for (position, &argument) in arguments.iter().enumerate() {
+            words[argument_word(position)] = argument;
+        }
+        call(Self(words.as_mut_ptr()))
+    }
+
     #[inline(always)]
     pub fn address_of(self, place: Place) -> *mut usize {
         self.0.wrapping_add(place.0.into())

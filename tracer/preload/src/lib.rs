@@ -15,6 +15,7 @@ mod clock;
 mod dispatch;
 mod exports;
 mod frame;
+mod hash;
 mod inside;
 mod loader;
 mod mpi;

@@ -16,11 +16,13 @@ macro_rules! stub {
 pub(crate) use stub;
 
 /// The two instructions of a hook's stub, given its index and its trampoline.
+#[cfg(hooks)]
 macro_rules! hook_jump {
     () => {
         "mov w9, {}; b {}"
     };
 }
+#[cfg(hooks)]
 pub(crate) use hook_jump;
 
 /// Stores the frame record and the eight register arguments below the stack arguments.

@@ -15,11 +15,13 @@ macro_rules! stub {
 pub(crate) use stub;
 
 /// The two instructions of a hook's stub, given its index and its trampoline.
+#[cfg(hooks)]
 macro_rules! hook_jump {
     () => {
         "mov r11d, {}; jmp {}"
     };
 }
+#[cfg(hooks)]
 pub(crate) use hook_jump;
 
 /// Pushes the six register arguments below the return address and the stack arguments.

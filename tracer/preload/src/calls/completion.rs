@@ -10,6 +10,7 @@ use ptrace_format::items::Item;
 use super::Body;
 use crate::clock;
 use crate::frame::Place;
+use crate::hash::place_among;
 use crate::mpi::{self, Abi};
 use crate::record::{Call, Record};
 
@@ -21,7 +22,7 @@ static HAS_CANCELLED: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
 fn mark_of(request: usize) -> &'static AtomicBool {
-    &MARKED[(request as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) as usize >> 52]
+    &MARKED[place_among(request, MARKED.len())]
 }
 
 #[inline(always)]

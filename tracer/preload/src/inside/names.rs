@@ -6,6 +6,7 @@ use ptrace_format::inside::{Code, Inside, SpanKind};
 use rustc_hash::FxHashMap;
 
 use super::{code, note};
+use crate::hash::place_among;
 use crate::process::{State, guarded, is, lock};
 
 /// Some programs put a step's number into a name.
@@ -90,7 +91,7 @@ impl Names {
     /// By the text's contents, as a program may reuse its buffer.
     #[inline(always)]
     pub fn of_text(&mut self, kind: SpanKind, text: &[u8]) -> Option<u32> {
-        let place = (text.as_ptr() as usize).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2());
+        let place = place_among(text.as_ptr() as usize, RECENT);
         let packed = Packed::new(kind, text);
         if let (Some(packed), Some((known, number))) = (&packed, &self.recent[place])
             && packed.equals(known)

@@ -1,25 +1,20 @@
 //! The process's totals of CPU time, switches, faults and I/O, and its hardware counters.
 
-use std::fs::File;
 use std::mem;
-use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use ptrace_format::inside::{Inside, Resources};
 
 use super::note;
 use super::sampling::{self, event::HardwareCounter};
 use crate::clock;
+use crate::process::descriptor::{Descriptor, OWN_READ, OWN_WRITTEN};
 use crate::process::lock;
 
-/// What the tracer has read and written, which the kernel counts with the program's.
-pub static OWN_READ: AtomicU64 = AtomicU64::new(0);
-pub static OWN_WRITTEN: AtomicU64 = AtomicU64::new(0);
-
 struct Sources {
-    status: Option<File>,
-    io: Option<File>,
+    status: Option<Descriptor>,
+    io: Option<Descriptor>,
     hardware: [Option<HardwareCounter>; 3],
     /// The sampler's own use when it last looked.
     own: [u64; 6],
@@ -30,8 +25,8 @@ static SOURCES: Mutex<Option<Sources>> = Mutex::new(None);
 pub fn start() {
     let counter = |event| sampling::is_wanted().then(|| HardwareCounter::open(event)).flatten();
     *lock(&SOURCES) = Some(Sources {
-        status: File::open("/proc/self/stat").ok(),
-        io: File::open("/proc/self/io").ok(),
+        status: Descriptor::open("/proc/self/stat"),
+        io: Descriptor::open("/proc/self/io"),
         hardware: HardwareCounter::EVENTS.map(counter),
         own: [0; 6],
     });
@@ -50,14 +45,6 @@ pub fn note_nothing_at(time: u64) {
         ..Resources::default()
     };
     note(Inside::Resources(Box::new(nothing)));
-}
-
-/// The text of a small file of `/proc` that is kept open.
-pub fn read_text<'a>(file: &Option<File>, buffer: &'a mut [u8]) -> Option<&'a str> {
-    let length = file.as_ref()?.read_at(buffer, 0).ok()?;
-    OWN_READ.fetch_add(length as u64, Relaxed);
-    // A thread's name may be any bytes; the numbers come after it.
-    Some(buffer[..length].utf8_chunks().last()?.valid())
 }
 
 fn usage(who: libc::c_int) -> ([u64; 6], u64) {
@@ -88,12 +75,12 @@ pub fn note_now() -> Option<Threads> {
     let sources = sources.as_ref()?;
     let (own_read, own_written) = (OWN_READ.load(Relaxed), OWN_WRITTEN.load(Relaxed));
     let mut buffer = [0; 1024];
-    let io = read_text(&sources.io, &mut buffer);
+    let io = sources.io.and_then(|file| file.read_text(&mut buffer));
     let bytes = |key: &str, own: u64| {
         Some(io?.lines().find_map(|line| line.strip_prefix(key))?.parse::<u64>().ok()?.saturating_sub(own))
     };
     let (read_bytes, written_bytes) = (bytes("rchar: ", own_read), bytes("wchar: ", own_written));
-    let threads = read_text(&sources.status, &mut buffer).and_then(|text| {
+    let threads = sources.status.and_then(|file| file.read_text(&mut buffer)).and_then(|text| {
         let mut fields = text.rsplit_once(") ")?.1.split(' ');
         Some(Threads { has_lost_first: fields.next()? == "Z", count: fields.nth(16)?.parse().ok()? })
     });

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{Ordering, compiler_fence};
-use std::sync::{LazyLock, Mutex};
 
 use ptrace_format::inside::{Inside, Owner, SpanKind};
 use ptrace_format::items::{Item, Ticks};
@@ -12,7 +12,7 @@ use ptrace_format::items::{Item, Ticks};
 use super::names::Names;
 use super::{note, records_spans, thread_id};
 use crate::clock;
-use crate::process::{State, alone, guarded, is, life, lock, storage};
+use crate::process::{State, ThreadExit, alone, guarded, is, life, lock, storage};
 use crate::record::Stream;
 
 /// Regions that are never ended must not use up the memory.
@@ -65,17 +65,14 @@ pub fn with<T>(action: impl FnOnce(&mut Strand) -> Option<T>) -> Option<T> {
 
 #[cold]
 fn adopt() -> Option<*mut Strand> {
-    static EXIT_KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-        let mut key = 0;
-        (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
-    });
+    static AT_EXIT: ThreadExit = ThreadExit::new(release);
     guarded(|| {
         life::destination()?;
         clock::start();
         alone::consider();
         let strand = lock(&SPARE).pop().map_or_else(|| Box::into_raw(Box::default()), |spare| spare.0);
         CURRENT.set(strand);
-        unsafe { libc::pthread_setspecific((*EXIT_KEY)?, strand.cast()) };
+        AT_EXIT.call_with(strand);
         Some(strand)
     })
 }

@@ -1,5 +1,6 @@
 //! What the dynamic loader knows: the real functions behind ours, and the module that holds an address.
 
+mod call;
 mod imports;
 mod modules;
 mod redirect;
@@ -9,7 +10,8 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-pub use modules::Module;
+pub use call::Word;
+pub use modules::{Module, find_loaded};
 pub use redirect::redirect_imports;
 pub use weak::{Hideable, hide_absent_functions};
 
@@ -21,7 +23,7 @@ pub const fn c_name(name: &'static str) -> &'static CStr {
     }
 }
 
-/// A function of the real MPI, looked up on first use.
+/// A function of the real library, looked up on first use.
 pub struct Symbol {
     name: &'static CStr,
     address: AtomicPtr<c_void>,
@@ -45,7 +47,7 @@ impl Symbol {
     #[cold]
     pub fn exists(&self) -> bool {
         let found = Some(self.address.load(Relaxed)).filter(|address| !address.is_null());
-        let found = found.or_else(|| crate::process::keeping_errno(|| find(self.name)));
+        let found = found.or_else(|| crate::process::unnoticed(|| find(self.name)));
         found.inspect(|&address| self.address.store(address, Relaxed)).is_some()
     }
 

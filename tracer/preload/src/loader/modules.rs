@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
 use std::{fs, slice};
 
-use libc::Elf64_Phdr;
+use libc::{Elf64_Phdr, dl_phdr_info};
 use ptrace_format::inside::Origin;
 use ptrace_format::notes;
 
@@ -16,26 +16,49 @@ pub struct Module {
     segments: Vec<Elf64_Phdr>,
 }
 
+/// Shows each module to `visit` in the order of loading, until that gives a value. No module is loaded or
+/// unloaded meanwhile.
+pub fn find_loaded<T>(mut visit: impl FnMut(&dl_phdr_info) -> Option<T>) -> Option<T> {
+    type Step<'a> = &'a mut dyn FnMut(&dl_phdr_info) -> bool;
+    unsafe extern "C" fn call(info: *mut dl_phdr_info, _: usize, step: *mut c_void) -> c_int {
+        unsafe { (*step.cast::<Step>())(&*info).into() }
+    }
+    let mut found = None;
+    let mut step: Step = &mut |info| {
+        found = visit(info);
+        found.is_some()
+    };
+    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut step).cast()) };
+    found
+}
+
+fn segments_in(info: &dl_phdr_info) -> &[Elf64_Phdr] {
+    unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) }
+}
+
 impl Module {
+    pub fn of(info: &dl_phdr_info) -> Self {
+        let name = unsafe { CStr::from_ptr(info.dlpi_name) }.to_owned();
+        Self { name, base: info.dlpi_addr as usize, segments: segments_in(info).to_vec() }
+    }
+
     pub fn all() -> Vec<Self> {
-        unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, modules: *mut c_void) -> c_int {
-            unsafe {
-                let info = &*info;
-                (*modules.cast::<Vec<Module>>()).push(Module {
-                    name: CStr::from_ptr(info.dlpi_name).to_owned(),
-                    base: info.dlpi_addr as usize,
-                    segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).to_vec(),
-                });
-            }
-            0
-        }
         let mut modules = Vec::new();
-        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut modules).cast()) };
+        find_loaded::<()>(|info| {
+            modules.push(Self::of(info));
+            None
+        });
         modules
     }
 
     pub fn containing(address: usize) -> Option<Self> {
-        Self::all().into_iter().find(|module| module.contains(address))
+        find_loaded(|info| {
+            let in_file = (address as u64).wrapping_sub(info.dlpi_addr);
+            let holds = |segment: &Elf64_Phdr| {
+                segment.p_type == libc::PT_LOAD && in_file.wrapping_sub(segment.p_vaddr) < segment.p_memsz
+            };
+            segments_in(info).iter().any(holds).then(|| Self::of(info))
+        })
     }
 
     pub fn ours() -> Option<Self> {
@@ -64,15 +87,6 @@ impl Module {
         })
     }
 
-    /// Whether this is part of the MPI library, going by its name.
-    pub fn is_mpi(&self) -> bool {
-        let name = self.name.to_string_lossy();
-        let file = name.rsplit('/').next().unwrap_or_default();
-        ["libmpi.", "libmpich", "libmpi_", "libmpifort", "mca_", "libmca_"]
-            .iter()
-            .any(|start| file.starts_with(start))
-    }
-
     pub fn describe(&self) -> notes::Module {
         let name = self.name.to_string_lossy().into_owned();
         // /proc/self has no executable once the first thread has left.
@@ -84,7 +98,7 @@ impl Module {
         }
     }
 
-    fn build_id(&self) -> Option<&[u8]> {
+    pub fn build_id(&self) -> Option<&[u8]> {
         const NT_GNU_BUILD_ID: usize = 3;
         self.segments(libc::PT_NOTE).find_map(|(range, segment)| {
             let align = (segment.p_align as usize).max(4);

@@ -5,15 +5,26 @@
 
 use std::mem::zeroed;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use libc::Elf64_Sym;
 
 use super::imports::Table;
-use super::{Module, find};
+use super::{Module, find, find_loaded};
 
+/// Looks at the modules that were loaded since the last time.
 pub fn hide_absent_functions() {
+    static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
     let Some(ours) = Module::ours() else { return };
-    for module in Module::all().iter().filter(|module| module.base != ours.base) {
+    let (mut modules, mut loads) = (Vec::new(), 0);
+    find_loaded::<()>(|info| {
+        loads = info.dlpi_adds;
+        modules.push(Module::of(info));
+        None
+    });
+    // New modules come last, and there are no more of them than there were loads.
+    let new = loads.saturating_sub(LOADS_SEEN.swap(loads, Relaxed)) as usize;
+    for module in modules.iter().rev().take(new).filter(|module| module.base != ours.base) {
         for import in module.imports(Table::Addresses).filter(|import| import.is_weak()) {
             let is_our_own = || import.name().to_bytes().starts_with(b"ptrace_run_");
             if ours.contains(import.target()) && !is_our_own() && find(import.name()).is_none() {

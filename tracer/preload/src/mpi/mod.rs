@@ -15,45 +15,10 @@ macro_rules! pmpi {
     ($name:ident($($argument:expr),*)) => {{
         static SYMBOL: crate::loader::Symbol =
             crate::loader::Symbol::new(crate::loader::c_name(concat!("PMPI_", stringify!($name), "\0")));
-        crate::mpi::call(&SYMBOL, &[$(crate::mpi::Word::word($argument)),*])
+        SYMBOL.call(&[$(crate::loader::Word::word($argument)),*])
     }};
 }
 pub(crate) use pmpi;
-
-use crate::frame::{Frame, Place};
-use crate::loader::Symbol;
-
-/// What can be passed to MPI.
-pub trait Word {
-    fn word(self) -> usize;
-}
-
-impl Word for usize {
-    fn word(self) -> usize {
-        self
-    }
-}
-
-impl Word for i32 {
-    fn word(self) -> usize {
-        self as usize
-    }
-}
-
-impl<T: ?Sized> Word for &mut T {
-    fn word(self) -> usize {
-        std::ptr::from_mut(self).cast::<u8>() as usize
-    }
-}
-
-pub fn call(function: &Symbol, arguments: &[usize]) -> Option<()> {
-    let mut words = [0; Frame::WORDS];
-    let frame = Frame(words.as_mut_ptr());
-    for (position, &argument) in arguments.iter().enumerate() {
-        frame.replace(Place::at(position), argument);
-    }
-    (frame.forward(function.address()) as i32 == 0).then_some(())
-}
 
 pub fn type_size(datatype: usize) -> Option<i64> {
     let mut size = 0i64;

@@ -2,33 +2,28 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, IoSlice, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{NonNull, null_mut};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ptrace_format::folder::{JOB_FILE, further_world, live_file, record_file, settle};
 use ptrace_format::launcher;
 use ptrace_format::storage::{SLOT_BYTES, file_header};
 
-use crate::inside::resources::OWN_WRITTEN;
+use super::descriptor::{Descriptor, OWN_WRITTEN};
+use super::lock;
 
 pub struct Files {
-    record: Owned,
-    live: Option<Owned>,
+    record: Descriptor,
+    live: Option<Descriptor>,
     live_path: PathBuf,
 }
 
-/// A file whose descriptor the program may close, and even reuse, behind our back.
-struct Owned {
-    file: ManuallyDrop<File>,
-    identity: (u64, u64),
-}
-
 /// The record file's lock tells readers that the rank is alive.
-static LOCKED_DESCRIPTOR: AtomicI32 = AtomicI32::new(-1);
+static LOCKED: Mutex<Option<Descriptor>> = Mutex::new(None);
 
 /// Finds the folder of this rank's job under `root`, and has `create` put the rank's files there.
 pub fn claim(root: &Path, size: u32, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
@@ -51,7 +46,9 @@ pub fn claim(root: &Path, size: u32, create: impl Fn(&Path) -> io::Result<()>) -
 
 /// In a forked child, which would otherwise keep a dead rank looking alive.
 pub fn disown() {
-    unsafe { libc::close(LOCKED_DESCRIPTOR.swap(-1, Relaxed)) };
+    if let Some(record) = LOCKED.try_lock().ok().and_then(|mut locked| locked.take()) {
+        record.close();
+    }
 }
 
 /// Writing past `ulimit -f` would kill the program with SIGXFSZ.
@@ -61,38 +58,30 @@ fn ensure_allowed(length: u64) -> io::Result<()> {
     if length > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
 
-impl Owned {
-    fn create(path: &Path) -> io::Result<Self> {
-        let file = File::create_new(path)?;
-        let metadata = file.metadata()?;
-        Ok(Self { file: ManuallyDrop::new(file), identity: (metadata.dev(), metadata.ino()) })
+/// Copying on write needs new space for each write to a mapping, and SIGBUS if there is none.
+fn forbid_copy_on_write(file: &File) {
+    const FS_NOCOW_FL: libc::c_long = 0x0080_0000;
+    let mut flags: libc::c_long = 0;
+    if unsafe { libc::ioctl(file.as_raw_fd(), libc::FS_IOC_GETFLAGS, &mut flags) } == 0 {
+        unsafe { libc::ioctl(file.as_raw_fd(), libc::FS_IOC_SETFLAGS, &(flags | FS_NOCOW_FL)) };
     }
+}
 
-    /// The file and its length, if the descriptor is still ours.
-    fn checked(&self) -> io::Result<(&File, u64)> {
-        let metadata = self.file.metadata()?;
-        if (metadata.dev(), metadata.ino()) != self.identity {
-            return Err(io::Error::from_raw_os_error(libc::EBADF));
-        }
-        Ok((&self.file, metadata.len()))
-    }
+pub fn map_slot_memory(flags: libc::c_int, descriptor: RawFd, offset: usize) -> Option<NonNull<u8>> {
+    let rights = libc::PROT_READ | libc::PROT_WRITE;
+    let memory = unsafe { libc::mmap(null_mut(), SLOT_BYTES, rights, flags, descriptor, offset as i64) };
+    if memory == libc::MAP_FAILED { None } else { NonNull::new(memory.cast()) }
 }
 
 impl Files {
     pub fn create(folder: &Path, rank: u32) -> io::Result<Self> {
-        let record = Owned::create(&record_file(folder, rank))?;
+        let record = File::create_new(record_file(folder, rank))?;
         // Some file systems have no locks; there a running rank merely looks ended.
-        let _ = record.file.try_lock();
-        LOCKED_DESCRIPTOR.store(record.file.as_raw_fd(), Relaxed);
+        let _ = record.try_lock();
+        let record = Descriptor::keep(record)?;
+        *lock(&LOCKED) = Some(record);
         let live_path = live_file(folder, rank);
-        let live = Owned::create(&live_path).ok().inspect(|live| {
-            // Copying on write needs new space for each write to a mapping, and SIGBUS if there is none.
-            const FS_NOCOW_FL: libc::c_long = 0x0080_0000;
-            let mut flags: libc::c_long = 0;
-            if unsafe { libc::ioctl(live.file.as_raw_fd(), libc::FS_IOC_GETFLAGS, &mut flags) } == 0 {
-                unsafe { libc::ioctl(live.file.as_raw_fd(), libc::FS_IOC_SETFLAGS, &(flags | FS_NOCOW_FL)) };
-            }
-        });
+        let live = File::create_new(&live_path).inspect(forbid_copy_on_write).and_then(Descriptor::keep).ok();
         let files = Self { record, live, live_path };
         files.append(&file_header(), &[])?;
         Ok(files)
@@ -127,16 +116,12 @@ impl Files {
     /// Maps one slot of the live file. Its blocks are written first: a store to a hole on a full disk
     /// is a SIGBUS.
     pub fn map_slot(&self, stream: usize) -> Option<NonNull<u8>> {
-        let (file, _) = self.live.as_ref()?.checked().ok()?;
+        let (file, _) = self.live?.checked().ok()?;
         let offset = stream * SLOT_BYTES;
         ensure_allowed((offset + SLOT_BYTES) as u64).ok()?;
         file.write_all_at(&vec![0; SLOT_BYTES], offset as u64).ok()?;
         OWN_WRITTEN.fetch_add(SLOT_BYTES as u64, Relaxed);
-        let rights = libc::PROT_READ | libc::PROT_WRITE;
-        let memory = unsafe {
-            libc::mmap(null_mut(), SLOT_BYTES, rights, libc::MAP_SHARED, file.as_raw_fd(), offset as i64)
-        };
-        if memory == libc::MAP_FAILED { None } else { NonNull::new(memory.cast()) }
+        map_slot_memory(libc::MAP_SHARED, file.as_raw_fd(), offset)
     }
 
     /// The mappings stay valid, for threads that call MPI while the process exits.

@@ -1,5 +1,6 @@
 //! The milestones of a process: its first MPI call, becoming a rank, forking and exiting.
 
+use std::ffi::c_char;
 use std::path::PathBuf;
 use std::sync::{Once, OnceLock};
 use std::{env, io, panic};
@@ -7,10 +8,13 @@ use std::{env, io, panic};
 use ptrace_format::folder::{FOLDER_VARIABLE, decode_path};
 use ptrace_format::notes::{Note, Process};
 
-use super::{FOLDER, State, advance_to, alone, files, guarded, host, is, sampler, stop, storage};
+use super::{
+    FOLDER, State, advance_to, alone, files, guarded, guarded_unless_interrupting, host, is, sampler, stop,
+    storage,
+};
 use crate::mpi::{self, Abi, World, clock_offset, communicators};
 use crate::record::{Lane, Phase};
-use crate::{calls, clock, inside, loader};
+use crate::{calls, clock, inside, loader, ucx};
 
 /// Where `ptrace-run` wants the trace, read before the program can clear its environment.
 static DESTINATION: OnceLock<PathBuf> = OnceLock::new();
@@ -19,15 +23,14 @@ static DESTINATION: OnceLock<PathBuf> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
-        crate::process::keeping_errno(crate::ucx::on_load);
-        if destination().is_some() {
-            guarded(|| {
-                clock::start();
-                loader::hide_absent_functions();
-                alone::consider_at_load();
-                Some(())
-            });
-        }
+        guarded(|| {
+            ucx::on_load();
+            loader::hide_absent_functions();
+            destination()?;
+            clock::start();
+            alone::consider_at_load();
+            Some(())
+        });
     }
     on_load
 };
@@ -38,7 +41,7 @@ static ON_EXIT: extern "C" fn() = {
     extern "C" fn on_exit() {
         // A signal handler that exits may have interrupted the tracer, lock in hand.
         if is(State::Recording) && Lane::current().is_none_or(|lane| lane.phase() != Phase::Tracer) {
-            guarded(|| {
+            guarded_unless_interrupting(|| {
                 if FOLDER.get().is_none() {
                     finalizing(clock::real_now());
                 }
@@ -50,6 +53,12 @@ static ON_EXIT: extern "C" fn() = {
     }
     on_exit
 };
+
+/// GCC's AddressSanitizer otherwise ends a program into which another library was preloaded.
+#[unsafe(no_mangle)]
+extern "C" fn __asan_default_options() -> *const c_char {
+    c"verify_asan_link_order=0".as_ptr()
+}
 
 pub fn destination() -> Option<&'static PathBuf> {
     DESTINATION

@@ -1,19 +1,24 @@
 //! The state of the whole process: whether it records, and how it stops when something goes wrong.
 
 pub mod alone;
+pub mod descriptor;
 mod files;
+mod guard;
 pub mod host;
 pub mod life;
 mod sampler;
 pub mod storage;
+mod thread_exit;
 
-use std::io::{self, ErrorKind, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ptrace_format::folder::CUT_SHORT_FILE;
+
+pub use self::guard::{guarded, guarded_unless_interrupting, unnoticed};
+pub use self::thread_exit::ThreadExit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -45,31 +50,15 @@ pub fn stop(cause: &io::Error) {
         return;
     }
     storage::mark_stopped(cause.raw_os_error().unwrap_or(0));
-    let marker = FOLDER.get().map(|folder| std::fs::File::create_new(folder.join(CUT_SHORT_FILE)));
-    if !matches!(marker, Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists) {
-        let message =
-            format!("ptrace-run: recording stopped: {cause}. The program runs on; its trace is cut short.\n");
-        let _ = io::stderr().write_all(message.as_bytes());
-    }
-}
-
-/// Runs work that may allocate, make system calls or panic, so that the program notices none of it.
-pub fn guarded<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
-    keeping_errno(|| {
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let text =
-                panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            stop(&io::Error::other(format!("a fault in the tracer ({})", text.unwrap_or("unknown"))));
-            None
-        })
-    })
-}
-
-pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    let errno = unsafe { *libc::__errno_location() };
-    let result = work();
-    unsafe { *libc::__errno_location() = errno };
-    result
+    unnoticed(|| {
+        let marker =
+            FOLDER.get().map(|folder| std::fs::File::create_new(folder.join(CUT_SHORT_FILE)).map(drop));
+        if !matches!(marker, Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists) {
+            guard::tell_user(&format!(
+                "ptrace-run: recording stopped: {cause}. The program runs on; its trace is cut short.\n"
+            ));
+        }
+    });
 }
 
 /// A panic stops the recording, so what it left behind a lock no longer matters.

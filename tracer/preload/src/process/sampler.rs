@@ -1,14 +1,15 @@
-//! A thread that notes the rank's CPU time and memory, and collects the kernel's samples. Its notes also show how long a rank lived, and
-//! it writes out the streams that could not be mapped.
+//! A thread that notes the rank's CPU time and memory, and collects the kernel's samples. Its notes also
+//! show how long a rank lived, and it writes out the streams that could not be mapped.
 
-use std::fs::File;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{mem, ptr, thread};
 
 use ptrace_format::notes::{Note, Usage};
 
+use super::descriptor::Descriptor;
+use super::guard::with_signals_blocked;
 use super::{State, guarded, is, lock, storage};
 use crate::clock;
 use crate::inside::{resources, sampling};
@@ -18,8 +19,8 @@ const SHORTEST_STEP: Duration = Duration::from_millis(10);
 
 struct Sources {
     main_clock: libc::clockid_t,
-    memory: Option<File>,
-    scheduling: Option<File>,
+    memory: Option<Descriptor>,
+    scheduling: Option<Descriptor>,
 }
 
 static SOURCES: OnceLock<Sources> = OnceLock::new();
@@ -46,19 +47,15 @@ pub fn start() {
     let mut main_clock = 0;
     unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut main_clock) };
     let (memory, scheduling) =
-        (File::open("/proc/self/statm").ok(), File::open("/proc/thread-self/schedstat").ok());
+        (Descriptor::open("/proc/self/statm"), Descriptor::open("/proc/thread-self/schedstat"));
     SOURCES.get_or_init(|| Sources { main_clock, memory, scheduling });
 
-    // The new thread inherits this mask, so that none of the program's signals goes to it.
-    unsafe {
-        let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+    // None of the program's signals may go to the new thread.
+    with_signals_blocked(|| {
         // Without the thread there are still the samples at Init and Finalize.
         let builder = thread::Builder::new().name("ptrace-run".into()).stack_size(256 << 10);
         let _ = builder.spawn(|| guarded(run)).map(|sampler| THREAD.set(sampler.thread().clone()));
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-    }
+    });
 }
 
 fn run() -> Option<()> {
@@ -72,10 +69,10 @@ fn run() -> Option<()> {
         if start.elapsed() >= next_resources {
             next_resources = start.elapsed() + (10 * step).min(Duration::from_secs(1));
             threads = resources::tick();
-        }
-        // A process lasts as long as its last thread, which must not be this one.
-        if threads.is_some_and(|threads| threads.has_lost_first && threads.count == 2) {
-            break;
+            // A process lasts as long as its last thread, which must not be this one, even unawares.
+            if threads.is_none_or(|threads| threads.has_lost_first && threads.count == 2) {
+                break;
+            }
         }
         let has_new_threads = HAS_NEW_THREADS.swap(false, Relaxed);
         sampling::tick(has_new_threads, threads.map(|threads| threads.count));
@@ -107,11 +104,12 @@ pub fn sample() {
     let Some(sources) = SOURCES.get() else { return };
     let mut last = lock(&LAST);
     let before = last.unwrap_or_default();
-    let second_number = |file: &Option<File>| {
-        resources::read_text(file, &mut [0; 128])?.split(' ').nth(1)?.parse::<u64>().ok()
-    };
-    let resident_pages = second_number(&sources.memory).unwrap_or(0);
-    let main_runnable = second_number(&sources.scheduling);
+    let second_number =
+        |file: Option<Descriptor>| file?.read_text(&mut [0; 128])?.split(' ').nth(1)?.parse::<u64>().ok();
+    // The kernel says 0 once the first thread has left.
+    let resident_pages = second_number(sources.memory).filter(|&pages| pages > 0);
+    let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let main_runnable = second_number(sources.scheduling);
     // Reading a running thread's clock brings its share of the process's clock up to date.
     let main_cpu = clock::nanoseconds(sources.main_clock).unwrap_or(before.main_cpu);
     let cpu =
@@ -122,7 +120,7 @@ pub fn sample() {
         main_cpu,
         main_runnable,
         in_mpi: MAIN_LANE.get().is_some_and(|lane| lane.phase() != Phase::Idle),
-        resident_bytes: resident_pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64,
+        resident_bytes: resident_pages.map_or(before.resident_bytes, |pages| pages * page_bytes),
     };
     *last = Some(usage);
     storage::note(&Note::Usage(usage));

@@ -3,7 +3,7 @@
 //! A slot is mapped from the live file, so that the kernel keeps it when the process dies. Before
 //! `MPI_Init`, and where mapping fails, it is private memory that the sampler writes out as it goes.
 
-use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
+use std::alloc::{Layout, handle_alloc_error};
 use std::path::Path;
 use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
@@ -16,7 +16,7 @@ use ptrace_format::storage::{
     ChunkHeader, NOTE_STREAM, SLOT_BYTES, SLOT_CAPACITY, SLOT_HEADER_BYTES, SlotHeader, compress,
 };
 
-use super::files::Files;
+use super::files::{Files, map_slot_memory};
 use super::{State, is, lock, stop};
 use crate::clock;
 
@@ -27,9 +27,10 @@ pub struct Slot(NonNull<u8>);
 unsafe impl Send for Slot {}
 
 impl Slot {
+    /// Not from the heap, where a leak checker would report it.
     pub fn private() -> Self {
-        let layout = Layout::new::<[u64; SLOT_BYTES / 8]>();
-        Self(NonNull::new(unsafe { alloc_zeroed(layout) }).unwrap_or_else(|| handle_alloc_error(layout)))
+        let memory = map_slot_memory(libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1, 0);
+        Self(memory.unwrap_or_else(|| handle_alloc_error(Layout::new::<[u8; SLOT_BYTES]>())))
     }
 
     #[inline(always)]

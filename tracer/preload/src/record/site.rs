@@ -1,8 +1,10 @@
 //! Call sites: one function called from one address.
 
+use std::ffi::CString;
 use std::sync::{LazyLock, Mutex};
 
 use ptrace_format::functions::{self, Function};
+use ptrace_format::inside::Origin;
 use ptrace_format::items::Fields;
 use ptrace_format::notes::{self, Note};
 use ptrace_format::shape::Role;
@@ -10,9 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::fold::PollSite;
 use crate::calls::{self, Recipe};
+use crate::hash::place_among;
 use crate::loader::Module;
 use crate::mpi::communicators::Facts;
-use crate::process::{lock, storage};
+use crate::process::{guarded_unless_interrupting, lock, storage};
 
 /// One thread's state for a site.
 #[derive(Clone)]
@@ -31,19 +34,20 @@ pub struct Site {
 
 /// The return address, with the function in its unused high bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Key(u64);
+struct Key(usize);
 
 impl Key {
     #[inline(always)]
     fn new(address: usize, function: u16) -> Self {
-        Self(address as u64 ^ u64::from(function) << 52)
+        Self(address ^ usize::from(function) << 52)
     }
 }
 
 #[derive(Default)]
 struct Registry {
     sites: FxHashMap<Key, Site>,
-    modules: FxHashMap<notes::Module, u32>,
+    /// By name and build id, so that a path is resolved only once: that is slow on a shared file system.
+    modules: FxHashMap<(CString, Option<Vec<u8>>), u32>,
 }
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
@@ -71,14 +75,14 @@ impl Site {
         let function = &FUNCTIONS[usize::from(function)];
         // Before taking our lock: a library's constructor may call MPI while it holds the loader's.
         let module = Module::containing(address);
-        let description = module.as_ref().map(Module::describe);
         let Registry { sites, modules } = &mut *lock(&REGISTRY);
         let (number, next_module) = (sites.len() as u32, modules.len() as u32);
         let define = || {
             let (role, shape) = function.meaning();
-            let module_number = description.map(|description| {
-                *modules.entry(description).or_insert_with_key(|description| {
-                    storage::note(&Note::Module(description.clone()));
+            let module_number = module.as_ref().map(|module| {
+                let identity = (module.name.clone(), module.build_id().map(Vec::from));
+                *modules.entry(identity).or_insert_with(|| {
+                    storage::note(&Note::Module(module.describe()));
                     next_module
                 })
             });
@@ -90,7 +94,7 @@ impl Site {
                 module: module_number,
                 address,
             }));
-            let is_in_mpi_library = module.as_ref().is_some_and(Module::is_mpi);
+            let is_in_mpi_library = module.as_ref().is_some_and(|module| module.origin() == Origin::Mpi);
             Self { number, is_in_mpi_library, ..Self::unnumbered(function) }
         };
         sites.entry(key).or_insert_with(define).clone()
@@ -113,7 +117,7 @@ impl Sites {
     #[inline(always)]
     pub fn get(&mut self, address: usize, function: u16) -> Option<*mut Site> {
         let key = Key::new(address, function);
-        let place = (key.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize;
+        let place = place_among(key.0, RECENT);
         let (recent_key, site) = self.recent[place];
         if recent_key == key { Some(site) } else { self.find(address, function, place) }
     }
@@ -121,14 +125,8 @@ impl Sites {
     #[cold]
     fn find(&mut self, address: usize, function: u16, place: usize) -> Option<*mut Site> {
         let key = Key::new(address, function);
-        let site = crate::process::guarded(|| {
-            Some(
-                *self
-                    .all
-                    .entry(key)
-                    .or_insert_with(|| Box::into_raw(Box::new(Site::define(address, function)))),
-            )
-        })?;
+        let define = || Box::into_raw(Box::new(Site::define(address, function)));
+        let site = guarded_unless_interrupting(|| Some(*self.all.entry(key).or_insert_with(define)))?;
         self.recent[place] = (key, site);
         Some(site)
     }

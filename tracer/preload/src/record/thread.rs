@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering, compiler_fence};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Mutex, OnceLock};
 
 use ptrace_format::items::Item;
 use rustc_hash::FxHashMap;
@@ -12,10 +12,11 @@ use rustc_hash::FxHashMap;
 use super::fold::Polling;
 use super::site::{Site, Sites};
 use super::stream::Stream;
+use crate::hash::place_among;
 use crate::mpi::communicators::{self, Facts};
 use crate::mpi::{self, Abi};
 use crate::process::storage::{self, Slot};
-use crate::process::{State, guarded, is, life, lock};
+use crate::process::{State, ThreadExit, guarded, guarded_unless_interrupting, is, life, lock};
 use crate::{arch, clock};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,8 @@ pub struct Lane {
 
 unsafe impl Sync for Lane {}
 
+const TYPES_KEPT: usize = 16;
+
 pub struct Thread {
     pub stream: Stream,
     pub abi: Abi,
@@ -53,7 +56,7 @@ pub struct Thread {
     pub fortran: Option<(*mut Site, u16)>,
     /// Room for copies of long arrays of requests.
     pub scratch: Vec<usize>,
-    type_sizes: [(usize, i64); 16],
+    type_sizes: [(usize, i64); TYPES_KEPT],
     type_epoch: u64,
     comms: FxHashMap<usize, Facts>,
     comm_epoch: u64,
@@ -77,11 +80,8 @@ impl Lane {
 
     /// Gives the calling thread a lane.
     pub fn adopt() -> Option<&'static Self> {
-        static EXIT_KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
-            let mut key = 0;
-            (unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0).then_some(key)
-        });
-        guarded(|| {
+        static AT_EXIT: ThreadExit = ThreadExit::new(release);
+        guarded_unless_interrupting(|| {
             let abi = life::abi()?;
             let spare = lock(&SPARE_LANES).pop();
             let lane = spare.or_else(|| {
@@ -95,16 +95,15 @@ impl Lane {
             if let Some(stream) = lane.thread().stream.number {
                 crate::inside::note_caller(stream);
             }
-            if let Some(key) = *EXIT_KEY {
-                unsafe { libc::pthread_setspecific(key, std::ptr::from_ref(lane).cast()) };
-            }
+            AT_EXIT.call_with(lane);
             Some(lane)
         })
     }
 
-    /// A lane whose records go nowhere.
+    /// The lane whose records go nowhere.
     pub fn discarding(abi: &Abi) -> &'static Self {
-        Self::new(abi, Stream::new(None, Slot::private()))
+        static LANE: OnceLock<&Lane> = OnceLock::new();
+        LANE.get_or_init(|| Self::new(abi, Stream::new(None, Slot::private())))
     }
 
     fn new(abi: &Abi, stream: Stream) -> &'static Self {
@@ -117,7 +116,7 @@ impl Lane {
             nested: 0,
             fortran: None,
             scratch: Vec::new(),
-            type_sizes: [(0, 0); 16],
+            type_sizes: [(0, 0); TYPES_KEPT],
             type_epoch: 0,
             comms: FxHashMap::default(),
             comm_epoch: 0,
@@ -171,15 +170,10 @@ impl Thread {
         self.stream.commit();
     }
 
-    #[inline(always)]
-    fn type_place(datatype: usize) -> usize {
-        (datatype as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) as usize >> 60
-    }
-
     /// Asks MPI nothing, so the handle may be invalid.
     #[inline(always)]
     pub fn known_type_size(&self, datatype: usize) -> Option<i64> {
-        let (handle, size) = self.type_sizes[Self::type_place(datatype)];
+        let (handle, size) = self.type_sizes[place_among(datatype, TYPES_KEPT)];
         (handle == datatype && self.type_epoch == TYPE_EPOCH.load(Ordering::Relaxed)).then_some(size)
     }
 
@@ -199,7 +193,7 @@ impl Thread {
             self.type_sizes = Default::default();
         }
         let size = mpi::type_size(datatype).unwrap_or(0);
-        self.type_sizes[Self::type_place(datatype)] = (datatype, size);
+        self.type_sizes[place_among(datatype, TYPES_KEPT)] = (datatype, size);
         size
     }
 

@@ -31,7 +31,6 @@ fn note(note: TransportNote) {
 
 pub fn on_load() {
     Hideable::set_visible(&EXPORTED, false);
-    loader::hide_absent_functions();
 }
 
 /// The settings are read before MPI can add its own.

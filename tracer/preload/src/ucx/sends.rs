@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ptrace_format::transport::Transfer;
 
 use super::{IS_PROGRAMS_TURN, setup};
+use crate::hash::place_among;
 use crate::loader::Symbol;
 use crate::process::{State, guarded, is};
 
@@ -80,7 +81,7 @@ static SEEN: [AtomicU64; 1 << 14] = [const { AtomicU64::new(0) }; _];
 
 #[inline(always)]
 fn place_of(endpoint: usize) -> &'static AtomicU64 {
-    &SEEN[((endpoint as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SEEN.len().ilog2())) as usize]
+    &SEEN[place_among(endpoint, SEEN.len())]
 }
 
 pub fn forget(endpoint: usize) {

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::HOOKS;
 use crate::loader::{self, Module, Symbol};
-use crate::process::keeping_errno;
+use crate::process::unnoticed;
 
 /// An entry of a list that only grows, so that it can be read without a lock, even after a fork.
 pub struct Binding {
@@ -31,7 +31,7 @@ pub fn of(caller: usize) -> &'static Binding {
         }
         next = binding.next;
     }
-    keeping_errno(|| bind(caller))
+    unnoticed(|| bind(caller))
 }
 
 #[cold]

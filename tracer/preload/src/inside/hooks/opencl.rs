@@ -8,11 +8,10 @@ use ptrace_format::inside::SpanKind;
 use super::Hooked;
 use super::queues::{self, Pending};
 use crate::clock;
-use crate::frame::{Frame, Place};
+use crate::frame::Frame;
 use crate::inside::records_spans;
 use crate::inside::strand::{self, Ending};
-use crate::loader::Symbol;
-use crate::mpi::{self, Word};
+use crate::loader::{Symbol, Word};
 use crate::process::guarded;
 
 /// Which argument gives a command's size.
@@ -53,7 +52,7 @@ impl Command {
 /// Asks one of the `clGet*Info` functions for a value of fixed size.
 pub fn query<T: Default>(function: &Symbol, object: usize, what: usize) -> Option<T> {
     let mut value = T::default();
-    mpi::call(function, &[object, what, size_of::<T>(), (&mut value).word(), 0]).map(|()| value)
+    function.call(&[object, what, size_of::<T>(), (&mut value).word(), 0]).map(|()| value)
 }
 
 pub fn wait(call: Hooked, name: &[u8]) -> usize {
@@ -82,7 +81,7 @@ pub fn enqueue(call: Hooked, command: Command) -> usize {
         guarded(|| {
             let event = unsafe { *event };
             if theirs != 0 {
-                mpi::call(&RETAIN_EVENT, &[event])?;
+                RETAIN_EVENT.call(&[event])?;
             }
             let (name, bytes) = (span_name(call, command), size(call, command.bytes).unwrap_or(0));
             queues::add(queue, Pending { event, name, bytes, enqueued });
@@ -99,9 +98,9 @@ fn span_name(call: Hooked, command: Command) -> Option<u32> {
         return strand::with(|strand| strand.names.of_text(SpanKind::Copy, name.as_bytes()));
     }
     let mut length = 0usize;
-    mpi::call(&KERNEL_INFO, &[call.word(1), FUNCTION_NAME, 0, 0, (&mut length).word()])?;
+    KERNEL_INFO.call(&[call.word(1), FUNCTION_NAME, 0, 0, (&mut length).word()])?;
     let mut name = vec![0u8; length];
-    mpi::call(&KERNEL_INFO, &[call.word(1), FUNCTION_NAME, length, (&mut name[..]).word(), 0])?;
+    KERNEL_INFO.call(&[call.word(1), FUNCTION_NAME, length, (&mut name[..]).word(), 0])?;
     strand::with(|strand| strand.names.of_text(SpanKind::Kernel, name.strip_suffix(b"\0")?))
 }
 
@@ -138,11 +137,8 @@ pub fn extension(call: Hooked) -> usize {
 type W = usize;
 
 unsafe extern "C" fn usm<const PLACE: usize>(a: W, b: W, c: W, d: W, e: W, f: W, g: W, h: W) -> W {
-    let mut words = [0; Frame::WORDS];
-    let frame = Frame(words.as_mut_ptr());
-    for (position, word) in [a, b, c, d, e, f, g, h].into_iter().enumerate() {
-        frame.replace(Place::at(position), word);
-    }
     let &(real, command) = EXTENSIONS[PLACE].wait();
-    enqueue(Hooked { frame, real: real as *const c_void }, command)
+    Frame::with(&[a, b, c, d, e, f, g, h], |frame| {
+        enqueue(Hooked { frame, real: real as *const c_void }, command)
+    })
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use ptrace_format::inside::SpanKind;
 
+use crate::hash::place_among;
 use crate::inside::strand::Ending;
 
 type Outlined = unsafe extern "C-unwind" fn(usize);
@@ -38,7 +39,7 @@ thread_local!(static RUNNING: Cell<usize> = const { Cell::new(0) });
 /// None once the table is full.
 pub fn stand_in_for(function: usize, kind: SpanKind) -> Option<usize> {
     let entry = function | if kind == SpanKind::Task { TASK } else { 0 };
-    let first = function.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+    let first = place_among(function, FUNCTIONS.len());
     let place = (first..first + FUNCTIONS.len()).map(|place| place % FUNCTIONS.len()).find(|&place| {
         let known = FUNCTIONS[place].load(Relaxed);
         known == entry || known == 0 && FUNCTIONS[place].compare_exchange(0, entry, Relaxed, Relaxed).is_ok()

@@ -13,11 +13,11 @@ use rustc_hash::FxHashMap;
 
 use super::Hooked;
 use super::opencl::query;
+use crate::clock;
 use crate::inside::strand;
 use crate::loader::Symbol;
 use crate::process::{State, guarded, is, lock};
 use crate::record::Stream;
-use crate::{clock, mpi};
 
 const PROPERTIES: u64 = 0x1093;
 const PROFILING_ENABLE: u64 = 2;
@@ -175,7 +175,7 @@ fn collect(lane: usize) -> Option<()> {
             });
         }
         let times = QUEUED_STARTED_ENDED.map(|what| query::<u64>(&PROFILING_INFO, command.event, what));
-        mpi::call(&RELEASE_EVENT, &[command.event]);
+        RELEASE_EVENT.call(&[command.event]);
         if let [Some(queued), Some(started), Some(ended)] = times {
             with(|queues| queues.lanes[lane].write(lane, &command, [queued, started, ended]));
         }

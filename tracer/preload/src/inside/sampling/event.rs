@@ -1,12 +1,12 @@
 //! The kernel's side of `perf_event_open`: a thread's ring of samples, and a hardware counter.
 
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::arch;
-use crate::inside::resources::OWN_READ;
+use crate::process::descriptor::{OWN_READ, keep_open};
 
 /// 3 ms times the golden ratio, so that it keeps step with no loop and no timer: 206 samples a second.
 pub const PERIOD_NS: u32 = 4_854_102;
@@ -178,7 +178,7 @@ impl HardwareCounter {
             flags: INHERIT,
             ..Attributes::default()
         };
-        let descriptor = open(attributes, 0).ok()?.into_raw_fd();
+        let descriptor = open(attributes, 0).and_then(keep_open).ok()?;
         Some(Self { descriptor, id: Self::id_of(descriptor)? })
     }
 

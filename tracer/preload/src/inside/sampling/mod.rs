@@ -16,9 +16,9 @@ use rustc_hash::FxHashMap;
 
 use self::event::{PERIOD_NS, Record, Ring};
 use self::stacks::Stacks;
-use super::resources::OWN_READ;
 use super::{note, thread_id};
 use crate::clock;
+use crate::process::descriptor::OWN_READ;
 use crate::process::{host, lock};
 
 /// Well within what a ring holds.

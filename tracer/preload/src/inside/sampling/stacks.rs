@@ -1,6 +1,5 @@
 //! Follows a sampled stack by the modules' unwind tables, so that programs need no frame pointers.
 
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::slice;
 
@@ -10,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::event::Sample;
 use crate::inside::{code, note};
-use crate::loader::Module;
+use crate::loader::{Module, find_loaded};
+use crate::process::guarded;
 
 /// About 3 MB. Stacks that need more are cut.
 const MOST_CALLERS: usize = 50_000;
@@ -46,23 +46,18 @@ pub fn guard_against_forks() {
 impl Stacks {
     /// Runs `work` while no module can be unloaded, as the tables are read where they are mapped.
     pub fn with_modules_held(&mut self, work: impl FnOnce(&mut Self)) {
-        type Work<'a> = &'a mut dyn FnMut((u64, u64));
-        unsafe extern "C" fn run(info: *mut libc::dl_phdr_info, _: usize, work: *mut c_void) -> c_int {
-            unsafe { (*work.cast::<Work>())(((*info).dlpi_adds, (*info).dlpi_subs)) };
-            1
-        }
         let mut work = Some(work);
-        let mut once: Work = &mut |generation| {
-            crate::process::guarded(|| {
+        forbid_forks();
+        find_loaded(|info| {
+            let generation = (info.dlpi_adds, info.dlpi_subs);
+            Some(guarded(|| {
                 if std::mem::replace(&mut self.generation, generation) != generation {
                     self.unwinder = Default::default();
                     self.modules = Module::all().into_iter().map(|module| (module, None)).collect();
                 }
                 work.take().map(|work| work(self))
-            });
-        };
-        forbid_forks();
-        unsafe { libc::dl_iterate_phdr(Some(run), (&raw mut once).cast()) };
+            }))
+        });
         allow_forks();
     }
 
