@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use egui::{CentralPanel, Context, Frame, Margin, Panel, Theme, Ui, ViewportCommand};
+use egui::{CentralPanel, Context, Frame, Panel, Theme, Ui, ViewportCommand};
 use ptrace_analyzer::analysis::Progress;
 use ptrace_analyzer::present::palette::{self, Color};
 use ptrace_analyzer::present::story;
@@ -30,6 +30,8 @@ pub struct App {
     dialog: Option<Dialog>,
     shows_shortcuts: bool,
     notice: Option<(Color, String)>,
+    /// Nobody watches the window, so it does not make room for the notice that a file was saved.
+    pub is_unattended: bool,
     /// The first thing that went wrong, for a caller that nobody watches.
     pub failure: Option<String>,
     memory: Memory,
@@ -120,12 +122,12 @@ impl App {
         if self.dialog.is_none() {
             bar.read_keys(ui.ctx(), actions);
         }
-        Panel::top("menu").frame(bar_frame(ui)).show(ui, |ui| bar.ui(ui, actions));
+        Panel::top("menu").frame(widgets::bar_frame(ui)).show(ui, |ui| bar.ui(ui, actions));
     }
 
     fn notice_bar(&mut self, ui: &mut Ui) {
         let Some((color, text)) = &self.notice else { return };
-        let frame = bar_frame(ui)
+        let frame = widgets::bar_frame(ui)
             .fill(theme::color(ui, palette::SURFACE).lerp_to_gamma(theme::color(ui, *color), 0.12));
         if Panel::top("notice").frame(frame).show(ui, |ui| widgets::banner(ui, *color, text, "Dismiss")).inner
         {
@@ -271,6 +273,7 @@ impl App {
             }
         }
         match Task::take_finished(&mut self.saving) {
+            Some(Ok(_)) if self.is_unattended => {}
             Some(Ok(path)) => self.notice = Some((palette::GOOD, format!("Saved {}", path.display()))),
             Some(Err(error)) => self.fail(error),
             None => {}
@@ -319,8 +322,4 @@ impl App {
         self.failure.get_or_insert(error.clone());
         self.notice = Some((palette::BAD, error));
     }
-}
-
-pub(crate) fn bar_frame(ui: &Ui) -> Frame {
-    Frame::new().fill(theme::color(ui, palette::SURFACE)).inner_margin(Margin::symmetric(12, 6))
 }

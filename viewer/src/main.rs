@@ -79,7 +79,8 @@ fn run(cli: Cli) -> Result<(), String> {
     let unattended = cli.screenshot.is_some().then_some(&failure);
     // A script's picture does not depend on what the user did last, nor does it become a recent file.
     let memory = if unattended.is_some() { Memory::default() } else { Memory::of_user() };
-    let app = App::new(memory, user_folder("XDG_CACHE_HOME", ".cache").unwrap_or(".ptrace-run".into()));
+    let mut app = App::new(memory, user_folder("XDG_CACHE_HOME", ".cache").unwrap_or(".ptrace-run".into()));
+    app.is_unattended = unattended.is_some();
     let actions = [
         cli.input.map(|path| Action::Use(Purpose::Open, path)),
         cli.after.map(|path| Action::Use(Purpose::Compare, path)),
@@ -99,11 +100,15 @@ fn run(cli: Cli) -> Result<(), String> {
         actions.into_iter().flatten().for_each(|action| app.queue(ctx, action));
         Ok(Box::new(Window { app, unattended }))
     });
-    eframe::run_native("ptrace-view", eframe::NativeOptions { viewport, ..Default::default() }, create).map_err(|error| {
-        // The cause comes last, after places in the window library's source.
-let error = error.to_string();
-let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
-format!("cannot open a window: {cause}. Without a display, `ptrace-run report TRACE -o report.html` shows the same")
-    })?;
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    eframe::run_native("ptrace-view", options, create).map_err(|error| without_window(&error.to_string()))?;
     failure.take().map_or(Ok(()), Err)
+}
+
+fn without_window(error: &str) -> String {
+    // The cause comes last, after places in the window library's source.
+    let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
+    format!(
+        "cannot open a window: {cause}. Without a display, `ptrace-run report TRACE -o report.html` shows the same"
+    )
 }

@@ -106,6 +106,13 @@ impl Window {
         nodes.filter_map(|node| node.accesskit_node().label().or(node.accesskit_node().value())).collect()
     }
 
+    fn times_painted(&self, text: &str) -> usize {
+        let shapes = self.harness.output().shapes.iter().map(|clipped| &clipped.shape);
+        shapes
+            .filter(|shape| matches!(shape, egui::Shape::Text(shape) if shape.galley.text() == text))
+            .count()
+    }
+
     fn rows(&self) -> Vec<String> {
         self.harness
             .query_all_by_role(egui::Role::Row)

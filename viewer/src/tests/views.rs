@@ -1,6 +1,6 @@
 use egui::{Key, PointerButton, pos2};
 use egui_kittest::kittest::Queryable;
-use ptrace_analyzer::builder::TraceBuilder;
+use ptrace_analyzer::builder::{TraceBuilder, ms};
 
 use super::{Window, ring};
 use crate::Purpose;
@@ -170,4 +170,15 @@ fn a_point_of_a_study_opens_its_run() {
     window.assert_shows("Findings");
     window.click("Scaling");
     window.assert_shows("Speedup");
+}
+
+#[test]
+fn waiting_in_collectives_is_not_shown_as_none_in_the_matrix() {
+    let trace = TraceBuilder::with_ranks(2)
+        .each_rank(|rank, script| script.compute(ms(rank.into())).bytes(8).allreduce());
+    let mut window = Window::showing(trace.build());
+    window.click("Communication");
+    assert_eq!(window.times_painted("8 B"), 3, "two cells and the scale");
+    window.click("Waiting");
+    assert_eq!(window.times_painted("0 s"), 1, "the scale alone");
 }

@@ -15,6 +15,8 @@ const MOST_BLOCKS: usize = 32;
 
 pub struct Collective {
     gathering: Gathering,
+    /// The members whose call is not in the trace, in words.
+    absent: Option<String>,
     /// None if no data moves between ranks.
     matrix: Option<Matrix>,
 }
@@ -29,18 +31,18 @@ impl Collective {
             Matrix::of_ranks(&Messages::default(), side.clone(), side, MOST_BLOCKS)
                 .with_implied(&gathering.traffic, run)
         });
-        Self { gathering, matrix }
+        let absent = (!gathering.absent.is_empty()).then(|| text::ranks(gathering.absent.iter().copied()));
+        Self { gathering, absent, matrix }
     }
 
     /// Returns the member's call that was clicked.
     pub fn arrivals_ui(&self, ui: &mut Ui) -> Option<IndexedCall> {
-        let Gathering { members, absent, .. } = &self.gathering;
-        if !absent.is_empty() {
-            let absent = text::ranks(absent.iter().copied().collect::<std::collections::BTreeSet<_>>());
+        let members = &self.gathering.members;
+        if let Some(absent) = &self.absent {
             ui.colored_label(ui.visuals().warn_fg_color, format!("No such call was found on {absent}."));
         }
         if let [last, .., first] = &members[..] {
-            let of_those = if absent.is_empty() { "" } else { " of the others" };
+            let of_those = if self.absent.is_none() { "" } else { " of the others" };
             ui.label(format!(
                 "Rank {} came last{of_those}, {} after rank {}.",
                 last.rank,

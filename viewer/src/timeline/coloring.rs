@@ -14,7 +14,6 @@ pub enum ColorBy {
     Function,
 }
 
-#[derive(Debug, PartialEq)]
 pub struct Coloring {
     pub classes: Classes,
     /// By class.
@@ -85,19 +84,28 @@ impl Coloring {
         }
     }
 
-    /// Named spans take the series' colors in turn, except that a thread's work and waiting look like a
-    /// rank's. They lie on lanes of their own, and carry their names.
+    /// A thread's work and waiting look like a rank's. Other spans take turns in hues that are neither.
     fn with_spans(mut self, run: &Run, dark: bool) -> Self {
-        let first = self.colors.len();
-        let colors = [palette::COMPUTE, palette::SYNCHRONIZATION].into_iter().chain(palette::SERIES);
-        let colors = colors.take(if run.span_names.is_empty() { 0 } else { 2 + run.span_names.len() });
-        self.colors.extend(colors.map(|color| shade(color, dark).lerp_to_gamma(self.background, 0.3)));
-        let calls = (0..run.sites.len() as u32).map(|site| self.classes.of(SiteId(site)));
-        let spans = run.span_names.iter().enumerate().map(|(id, name)| match name.kind {
-            SpanKind::Work | SpanKind::Task => first as u8,
-            SpanKind::Barrier | SpanKind::DeviceWait => first as u8 + 1,
-            _ => (first + 2 + id % palette::SERIES.len()) as u8,
+        if run.span_names.is_empty() {
+            return self;
+        }
+        let background = self.background;
+        let mut class = |color, paleness| {
+            self.colors.push(shade(color, dark).lerp_to_gamma(background, paleness));
+            self.colors.len() as u8 - 1
+        };
+        let (work, waiting) = (class(palette::COMPUTE, 0.3), class(palette::SYNCHRONIZATION, 0.3));
+        let parallel = class(palette::series(7), 0.5);
+        let named = [(2, 0.3), (3, 0.3), (6, 0.45), (2, 0.65), (3, 0.65), (6, 0.7)]
+            .map(|(series, paleness)| class(palette::series(series), paleness));
+        let mut turns = named.into_iter().cycle();
+        let spans = run.span_names.iter().filter_map(|name| match name.kind {
+            SpanKind::Work | SpanKind::Task => Some(work),
+            SpanKind::Barrier | SpanKind::DeviceWait => Some(waiting),
+            SpanKind::Parallel => Some(parallel),
+            _ => turns.next(),
         });
+        let calls = (0..run.sites.len() as u32).map(|site| self.classes.of(SiteId(site)));
         let by_site = calls.chain(spans.map(|class| SiteClasses { waiting: class, rest: class })).collect();
         Self { classes: Classes::new(self.colors.len(), by_site), ..self }
     }

@@ -12,6 +12,7 @@ use ptrace_analyzer::model::{Nanos, SourceLine};
 use ptrace_analyzer::present::text;
 
 use super::collective::Collective;
+use super::wording;
 
 /// A `Waitall` can have thousands of operations.
 pub const MOST_OPERATIONS_SHOWN: usize = 24;
@@ -64,7 +65,9 @@ pub enum Motion {
 
 pub struct Inspection {
     pub subject: Subject,
-    /// For each operation that is shown: the call at the other end of its message.
+    /// The operations that are shown, in words.
+    pub arguments: Vec<String>,
+    /// For each of those: the call at the other end of its message.
     pub partners: Vec<Option<IndexedCall>>,
     pub chain: Option<Chain>,
     pub collective: Option<Collective>,
@@ -125,17 +128,26 @@ fn inspect(analyzed: &Analyzed, subject: Subject, stop: Stop) -> Result<Inspecti
     let place = analyzed.run.sites.get(call.timing.site.index()).and_then(|site| site.source.as_ref());
     let source = place.map(|place| read_source(place, analyzed.run.date));
     if subject.stretch.is_some() {
-        return Ok(Inspection { subject, partners: Vec::new(), chain: None, collective: None, source });
+        return Ok(Inspection {
+            subject,
+            arguments: Vec::new(),
+            partners: Vec::new(),
+            chain: None,
+            collective: None,
+            source,
+        });
     }
     let partner = |operation: &Operation| match *operation {
         Operation::Send { to, tag, .. } => timeline.receive_of(timeline.entry_of(call), to, tag),
         Operation::Receive { send, .. } => timeline.call_entered(send),
         _ => Ok(None),
     };
-    let partners = call.operations.iter().take(MOST_OPERATIONS_SHOWN).map(partner).collect::<Result<_>>()?;
+    let shown = call.operations.iter().take(MOST_OPERATIONS_SHOWN);
+    let arguments = shown.clone().map(|operation| wording::operation(&analyzed.run, operation)).collect();
+    let partners = shown.map(partner).collect::<Result<_>>()?;
     let collective =
         timeline.gathering(&analyzed.run, call, stop)?.map(|all| Collective::new(all, &analyzed.run));
-    Ok(Inspection { partners, chain: timeline.wait_chain(call)?, collective, source, subject })
+    Ok(Inspection { arguments, partners, chain: timeline.wait_chain(call)?, collective, source, subject })
 }
 
 fn read_source(place: &SourceLine, run_date: Option<u64>) -> Source {

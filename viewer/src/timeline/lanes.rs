@@ -1,7 +1,9 @@
 //! Paints the lanes: the worker's picture, the names of calls, how ranks ended, and the tooltip.
 
+use std::sync::Arc;
+
 use egui::{Align2, Color32, FontId, Painter, Rangef, Rect, Response, Stroke, Ui, pos2, vec2};
-use ptrace_analyzer::index::{LaneKind, Span};
+use ptrace_analyzer::index::{LaneKind, Span, span_name};
 use ptrace_analyzer::model::{Fate, Nanos};
 use ptrace_analyzer::present::{palette, text, units};
 
@@ -11,16 +13,19 @@ use super::rows::lane_name;
 use super::viewport::Projection;
 use super::{TimelineView, wording};
 use crate::theme::color;
+use crate::widgets::one_line;
 
 pub const LABEL_FONT: FontId = FontId::proportional(12.0);
-/// No name fits a narrower call.
-const LEAST_NAMED_WIDTH: f32 = 30.0;
+/// No name fits into less.
+const LEAST_NAME_WIDTH: f32 = 22.0;
+/// Room for the first five letters or so.
+const LEAST_CUT_NAME_WIDTH: f32 = 42.0;
 
 impl TimelineView {
     pub(super) fn paint_lanes(&self, ui: &Ui, projection: &Projection) {
         let painter = ui.painter_at(projection.rect);
         painter.rect_filled(projection.rect, 0.0, self.coloring.background);
-        let usable = |picture: &&Picture| picture.request.rows == self.rows;
+        let usable = |picture: &&Picture| Arc::ptr_eq(&picture.request.rows, &self.rows);
         let picture = self.picture.as_deref().filter(usable);
         let is_in_place = |picture: &Picture| {
             (picture.request.span, picture.request.visible) == (projection.span, projection.rows)
@@ -32,12 +37,15 @@ impl TimelineView {
         }
         if let Some(picture) = picture {
             paint_stretched(&painter, picture, projection);
-            self.name_calls(&painter, picture, projection);
+            self.name_calls(ui, &painter, picture, projection);
         }
+        // Beside a longer run, the axis goes on into this one's `MPI_Finalize`, which no figure counts.
+        let end = projection.x(self.analyzed.timeline.window().end).ceil();
+        painter.rect_filled(projection.rect.with_min_x(end), 0.0, self.coloring.background);
         self.paint_endings(ui, &painter, projection);
     }
 
-    fn name_calls(&self, painter: &Painter, picture: &Picture, projection: &Projection) {
+    fn name_calls(&self, ui: &Ui, painter: &Painter, picture: &Picture, projection: &Projection) {
         let coloring = &picture.request.coloring;
         let mut last_leave = None;
         for (row, call) in picture.calls.iter().filter(|(_, call)| call.span().touches(projection.span)) {
@@ -49,37 +57,43 @@ impl TimelineView {
             last_leave = Some((row, rect.right()));
 
             let room = rect.intersect(projection.rect).shrink2(vec2(4.0, 0.0));
-            if room.width() < LEAST_NAMED_WIDTH - 8.0 || room.height() < 11.0 {
+            if room.width() < LEAST_NAME_WIDTH || room.height() < 11.0 {
                 continue;
             }
-            let classes = coloring.classes.of(call.site);
-            let starts_waiting = projection.x(call.enter + call.wait) > room.left() + 16.0;
-            let ink = coloring.ink(if starts_waiting { classes.waiting } else { classes.rest });
-            let name = wording::function(&self.analyzed.run, call);
+            let (name, ink) = (wording::function(&self.analyzed.run, call), Color32::PLACEHOLDER);
             let names = [name.as_str(), name.strip_prefix("MPI_").unwrap_or(&name)];
             let mut labels =
                 names.into_iter().map(|name| painter.layout_no_wrap(name.into(), LABEL_FONT, ink));
-            if let Some(label) = labels.find(|label| label.size().x <= room.width()) {
-                // Arrows end in the middle of a row, so tall rows have their names above that.
-                let top = ((room.height() - label.size().y) / 2.0).min(3.0);
-                painter.galley(room.left_top() + vec2(0.0, top), label, ink);
+            // No legend tells the spans apart, so even the start of a name helps.
+            let cut = || {
+                span_name(&self.analyzed.run, call.site)
+                    .filter(|_| room.width() >= LEAST_CUT_NAME_WIDTH)
+                    .map(|_| one_line(ui, &name, LABEL_FONT.size, ink, room.width()))
+            };
+            let Some(label) = labels.find(|label| label.size().x <= room.width()).or_else(cut) else {
+                continue;
+            };
+            // Arrows end in the middle of a row, so tall rows have their names above that.
+            let corner = room.left_top() + vec2(0.0, ((room.height() - label.size().y) / 2.0).min(3.0));
+            let place = Rect::from_min_size(corner, label.size()).expand(1.0);
+            let (classes, wait_end) =
+                (coloring.classes.of(call.site), place.x_range().clamp(projection.x(call.enter + call.wait)));
+            for (part, class) in
+                [(place.with_max_x(wait_end), classes.waiting), (place.with_min_x(wait_end), classes.rest)]
+            {
+                if part.is_positive() {
+                    painter.with_clip_rect(part).galley(corner, label.clone(), coloring.ink(class));
+                }
             }
         }
     }
 
     /// Marks where a rank's record ends before `MPI_Finalize`.
     fn paint_endings(&self, ui: &Ui, painter: &Painter, projection: &Projection) {
-        if self.analyzed.summary.complete {
-            return;
-        }
-        let (alarm, mut last_y) = (color(ui, palette::BAD), f32::MIN);
-        for row in projection.visible_rows() {
+        let alarm = color(ui, palette::BAD);
+        for &row in projection.thinned(&self.rows.unfinished, |&row| row) {
             let lane = self.analyzed.timeline.lane(self.rows.lanes[row]);
             let (info, band) = (&self.analyzed.run.ranks[lane.rank.index()], projection.band(row));
-            if lane.kind != LaneKind::MAIN || info.fate == Fate::Finalized || band.min < last_y + 1.0 {
-                continue;
-            }
-            last_y = band.min;
             let end = if info.fate == Fate::Missing { projection.span.start } else { info.last_seen };
             if !projection.span.touches(Span::new(end, end)) {
                 continue;
@@ -120,10 +134,7 @@ impl TimelineView {
         ui.spacing_mut().item_spacing.y = 2.0;
         let lane = lane_name(analyzed.timeline.lane(hover.lane));
         let is_shared = hover.spot.lanes.len() > 1;
-        let mut ranks: Vec<_> =
-            hover.spot.lanes.iter().map(|&lane| analyzed.timeline.lane(lane).rank).collect();
-        ranks.sort_unstable();
-        ranks.dedup();
+        let ranks = hover.spot.lanes.iter().map(|&lane| analyzed.timeline.lane(lane).rank);
         let whose = if is_shared { text::ranks(ranks) } else { lane.clone() };
         ui.weak(format!(
             "{} at {}",

@@ -1,31 +1,24 @@
 //! What surrounds the lanes: the ruler, the names of hosts and ranks, and each rank's totals.
 
-use egui::text::LayoutJob;
-use egui::{Align2, Color32, Painter, Pos2, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Rangef, Rect, Role, Sense, Stroke, Ui, WidgetInfo, pos2, vec2};
 use ptrace_analyzer::index::LaneKind;
 use ptrace_analyzer::model::{HostId, Nanos, Rank};
 use ptrace_analyzer::present::svg::round_step;
-use ptrace_analyzer::present::{palette, text, units};
+use ptrace_analyzer::present::{charts, palette, text, units};
 use ptrace_analyzer::summary::RankSummary;
 
 use super::lanes::LABEL_FONT;
 use super::layout::Layout;
 use super::rows::kind_name;
+use super::tracks::Track;
 use super::viewport::Projection;
 use super::{TimelineView, wording};
 use crate::theme::color;
+use crate::widgets::one_line;
 
 const LINE_HEIGHT: f32 = 14.0;
 const MARK_PITCH: f32 = 110.0;
 const CPU_WIDTH: f32 = 44.0;
-
-/// One line of text, cut to `width`.
-pub fn fitted(painter: &Painter, at: Pos2, anchor: Align2, label: &str, width: f32, ink: Color32) {
-    let mut job = LayoutJob::simple_singleline(label.into(), LABEL_FONT, ink);
-    job.wrap = egui::text::TextWrapping::truncate_at_width(width);
-    let galley = painter.layout_job(job);
-    painter.galley(anchor.anchor_size(at, galley.size()).min, galley, ink);
-}
 
 impl TimelineView {
     pub(super) fn paint_margins(&mut self, ui: &Ui, layout: &Layout, projection: &Projection) {
@@ -100,28 +93,20 @@ impl TimelineView {
 
     fn hosts(&self, ui: &Ui, layout: &Layout, projection: &Projection) {
         let muted = color(ui, palette::MUTED);
-        let name = |host: Option<HostId>| {
-            host.map_or(units::UNKNOWN.into(), |host| {
-                text::printable(&self.analyzed.run.hosts[host.index()].name)
-            })
+        let label = |host: Option<HostId>, width| {
+            let name = host.map_or(units::UNKNOWN, |host| &self.analyzed.run.hosts[host.index()].name);
+            one_line(ui, &text::printable(name), LABEL_FONT.size, muted, width)
         };
         let Some(rect) = layout.hosts else {
             if let [(_, host @ Some(_))] = self.rows.hosts[..] {
-                let corner = layout.names.right_top() - vec2(8.0, 4.0);
-                fitted(
-                    ui.painter(),
-                    corner,
-                    Align2::RIGHT_BOTTOM,
-                    &name(host),
-                    layout.names.width() - 8.0,
-                    muted,
-                );
+                let label = label(host, layout.names.width() - 8.0);
+                ui.painter().galley(layout.names.right_top() - vec2(8.0, 4.0) - label.size(), label, muted);
             }
             return;
         };
         let painter = ui.painter_at(rect.with_max_x(layout.lanes.right()));
         let mut free_from = rect.top();
-        for (rows, host) in &self.rows.hosts {
+        for (rows, host) in projection.thinned(&self.rows.hosts, |(rows, _)| rows.start) {
             let ys = Rangef::new(projection.y(rows.start as f64), projection.y(rows.end as f64));
             if ys.span() >= LINE_HEIGHT && rows.start > 0 && rect.y_range().contains(ys.min) {
                 painter.hline(
@@ -136,14 +121,7 @@ impl TimelineView {
                 && top >= free_from
                 && top + LINE_HEIGHT <= rect.bottom()
             {
-                fitted(
-                    &painter,
-                    pos2(rect.left(), top + 1.0),
-                    Align2::LEFT_TOP,
-                    &name(*host),
-                    rect.width(),
-                    muted,
-                );
+                painter.galley(pos2(rect.left(), top + 1.0), label(*host, rect.width()), muted);
                 free_from =
                     top + if ys.span() >= LINE_HEIGHT { LINE_HEIGHT - 1.0 } else { 2.0 * LINE_HEIGHT };
             }
@@ -164,12 +142,20 @@ impl TimelineView {
             1
         };
         let rows = projection.visible_rows();
-        let mut toggled = None;
+        let (mut toggled, mut free_from) = (None, f32::MIN);
         for row in (rows.start.next_multiple_of(every)..rows.end).step_by(every) {
+            // Where only some rows can be named, those are the ranks' own.
+            let main_row = self.rows.of(timeline.main_lane(timeline.lane(self.rows.lanes[row]).rank));
+            let row = if is_sparse { main_row } else { row };
             let lane = timeline.lane(self.rows.lanes[row]);
             let y = projection.middle(row);
             let y = if is_sparse { rect.y_range().shrink(LINE_HEIGHT / 2.0).clamp(y) } else { y };
+            if y < free_from {
+                continue;
+            }
+            free_from = y + LINE_HEIGHT - 1.0;
             let (name, ink) = match lane.kind {
+                LaneKind::Spans { depth: 1.., .. } => continue,
                 LaneKind::MAIN => (format!("Rank {}", lane.rank), palette::TEXT),
                 kind => (kind_name(kind), palette::MUTED),
             };
@@ -211,8 +197,9 @@ impl TimelineView {
     fn totals(&self, ui: &Ui, rect: Rect, projection: &Projection) {
         let (summary, muted) = (&self.analyzed.summary, color(ui, palette::MUTED));
         let bar = Rangef::new(rect.left() + 10.0, rect.right() - CPU_WIDTH);
-        let has_room = projection.row_height() >= LINE_HEIGHT - 2.0;
-        let bar = if has_room { bar } else { Rangef::new(bar.min, rect.right()) };
+        let shows_cpu =
+            self.known_tracks.contains(&Track::Cpu) && projection.row_height() >= LINE_HEIGHT - 2.0;
+        let bar = if shows_cpu { bar } else { Rangef::new(bar.min, rect.right()) };
         ui.painter().text(
             pos2(bar.min, rect.top() - 4.0),
             Align2::LEFT_BOTTOM,
@@ -220,7 +207,7 @@ impl TimelineView {
             LABEL_FONT,
             muted,
         );
-        if has_room {
+        if shows_cpu {
             ui.painter().text(
                 rect.right_top() - vec2(0.0, 4.0),
                 Align2::RIGHT_BOTTOM,
@@ -239,12 +226,14 @@ impl TimelineView {
             let Some(rank) = rank_in(row) else { continue };
             let band = Rangef::new(projection.band(row).min, projection.band(row + every - 1).max);
             let (ys, mut left) = (band.shrink((band.span() - 16.0).max(0.0) / 2.0), bar.min);
-            for (seconds, (_, part)) in split(rank).into_iter().zip(palette::PARTS) {
-                let width = bar.span() * (seconds.unwrap_or(0.0) / summary.elapsed_s.max(1e-9)) as f32;
+            for (seconds, (_, part)) in
+                charts::four_parts(&rank.parts().unwrap_or_default()).into_iter().zip(palette::PARTS)
+            {
+                let width = bar.span() * (seconds / summary.elapsed_s.max(1e-9)) as f32;
                 mesh.add_colored_rect(Rect::from_x_y_ranges(left..=left + width, ys), color(ui, part));
                 left += width;
             }
-            if has_room {
+            if shows_cpu {
                 let cpu = rank.cpu_percent.map_or("–".into(), |percent| format!("{percent:.0}%"));
                 painter.text(
                     pos2(rect.right(), band.center()),
@@ -264,18 +253,13 @@ impl TimelineView {
     }
 }
 
-/// In the order of [`palette::PARTS`].
-fn split(rank: &RankSummary) -> [Option<f64>; 4] {
-    [rank.compute_s, rank.communication_s, rank.synchronization_s, rank.io_s]
-}
-
 fn describe_rank(ui: &mut Ui, rank: &RankSummary) {
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
     ui.spacing_mut().item_spacing.y = 2.0;
     let host = rank.host.as_ref().map(|host| format!(" on {}", text::printable(host))).unwrap_or_default();
     ui.weak(format!("Rank {}{host}, whole run", rank.rank));
-    for (seconds, (name, _)) in split(rank).into_iter().zip(palette::PARTS) {
-        ui.label(format!("{name} {}", seconds.map_or(units::UNKNOWN.into(), units::time)));
+    for (seconds, (name, _)) in rank.parts().iter().flat_map(charts::four_parts).zip(palette::PARTS) {
+        ui.label(format!("{name} {}", units::time(seconds)));
     }
     ui.label(format!(
         "CPU {}",

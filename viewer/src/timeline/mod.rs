@@ -41,6 +41,7 @@ use self::options::Options;
 use self::picture::{Artist, Drawing, Picture, Request, Tracks};
 use self::rows::Rows;
 use self::toolbar::Matches;
+use self::tracks::Track;
 use self::viewport::{History, Interval, SHORTEST_NS, Viewport};
 use self::worker::Worker;
 
@@ -74,6 +75,8 @@ pub struct TimelineView {
     picture: Option<Arc<Picture>>,
     /// The last picture of the whole run.
     backdrop: Option<Arc<Picture>>,
+    /// Those that the trace has readings for.
+    known_tracks: Vec<Track>,
     tracks: Option<Tracks>,
     minimap: Option<TextureHandle>,
 
@@ -116,6 +119,7 @@ impl TimelineView {
             request: None,
             picture: None,
             backdrop: None,
+            known_tracks: Track::known_in(&analyzed.summary),
             tracks: None,
             minimap: None,
             pointer: Worker::spawn(ctx, move |spot, send, stop| {
@@ -195,9 +199,11 @@ impl TimelineView {
         is_current && self.artist.is_idle() && self.inspector.is_idle() && self.pointer.is_idle()
     }
 
-    /// Leaves out the minimap, the tracks, the search and the margin.
-    pub fn set_compact(&mut self, compact: bool) {
-        self.options.compact = compact;
+    /// Leaves out the minimap, the tracks, the search and the margin, and folds each rank's lanes.
+    pub fn make_compact(&mut self) {
+        self.options.compact = true;
+        self.unfolded.clear();
+        self.arrange_rows();
     }
 
     /// Keeps two views on one time axis, each counted from its own start. Call it after both have been
@@ -280,7 +286,7 @@ impl TimelineView {
             options: self.options,
             dark: ui.visuals().dark_mode,
         };
-        if self.request.as_ref() != Some(&request) {
+        if !self.request.as_ref().is_some_and(|asked| asked.is_same_as(&request)) {
             self.artist.ask(request.clone());
             self.request = Some(request);
         }

@@ -2,7 +2,7 @@
 //! for, and its source code. Every call that it names is a link.
 
 use egui::{Grid, Label, Panel, RichText, ScrollArea, Ui};
-use ptrace_analyzer::index::{Analyzed, Chain, IndexedCall, Operation, Root};
+use ptrace_analyzer::index::{Analyzed, Chain, IndexedCall, Operation, Root, span_name};
 use ptrace_analyzer::model::Nanos;
 use ptrace_analyzer::present::{text, units};
 
@@ -85,7 +85,9 @@ impl SelectionPanel<'_> {
             host.map(|host| format!(" on {}", text::printable(&analyzed.run.hosts[host.index()].name)));
         let is_call = subject.stretch.is_none();
         let waiting = wording::waiting(call).filter(|_| is_call);
+        let is_span = span_name(&analyzed.run, call.timing.site).is_some();
         let facts = [
+            ("What", is_span.then(|| wording::site(&analyzed.run, &call.timing))),
             ("Where", Some(wording::lane_of(analyzed, call) + &host.unwrap_or_default())),
             ("Starts", Some(wording::moment(analyzed, span.start, Nanos(span.length().0 / 100)))),
             ("Lasts", Some(wording::time(span.length()))),
@@ -115,14 +117,14 @@ impl SelectionPanel<'_> {
     }
 
     fn operations(&mut self, ui: &mut Ui) {
-        let Inspection { subject, partners, .. } = self.selection;
+        let Inspection { subject, arguments, partners, .. } = self.selection;
         let operations = &subject.call.operations;
         if operations.is_empty() {
             return;
         }
         heading(ui, "Arguments");
-        for (operation, partner) in operations.iter().zip(partners) {
-            ui.label(wording::operation(&self.analyzed.run, operation));
+        for ((operation, words), partner) in operations.iter().zip(arguments).zip(partners) {
+            ui.label(words);
             let is_send = matches!(operation, Operation::Send { .. });
             if is_send || partner.is_some() {
                 ui.horizontal_wrapped(|ui| {

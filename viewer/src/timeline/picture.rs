@@ -33,7 +33,7 @@ const TRACK_PITCH: f32 = 3.0;
 const ROWS_BEYOND: usize = 32;
 const MINIMAP_SIZE: [usize; 2] = [1024, 24];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Request {
     pub span: Span,
     pub visible: Interval,
@@ -76,6 +76,18 @@ struct Strip {
 }
 
 impl Request {
+    /// Asked on every frame, so rows and colors, which grow with the run, go by identity.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let small = |request: &Self| {
+            let &Self { span, visible, size, pixels_per_point, options, dark, rows: _, coloring: _ } =
+                request;
+            (span, visible, size, pixels_per_point, options, dark)
+        };
+        small(self) == small(other)
+            && Arc::ptr_eq(&self.rows, &other.rows)
+            && Arc::ptr_eq(&self.coloring, &other.coloring)
+    }
+
     fn row_pixels(&self) -> f64 {
         self.size[1] as f64 / self.visible.length
     }

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ptrace_analyzer::index::{Analyzed, Lane, LaneId, LaneKind};
-use ptrace_analyzer::model::{HostId, Rank, SpanLane};
+use ptrace_analyzer::model::{Fate, HostId, Rank, SpanLane, ThreadId};
 
-#[derive(Debug, PartialEq)]
 pub struct Rows {
     pub lanes: Vec<LaneId>,
     /// By lane. A folded lane has its rank's row.
     row_of: Vec<u32>,
     /// Each run of rows on one host; none unless the ranks are grouped by host.
     pub hosts: Vec<(Range<usize>, Option<HostId>)>,
+    /// The rows of the ranks whose record ends before `MPI_Finalize`.
+    pub unfinished: Vec<usize>,
     /// Whether these are just the ranks, in the order of their numbers.
     pub is_plain: bool,
 }
@@ -27,8 +28,10 @@ impl Rows {
         }
         let (mut lanes, mut row_of) = (Vec::new(), vec![0; timeline.lanes().len()]);
         let mut hosts: Vec<(Range<usize>, _)> = Vec::new();
+        let mut unfinished = Vec::new();
         for &rank in &ranks {
             let first = lanes.len();
+            unfinished.extend((run.ranks[rank.index()].fate != Fate::Finalized).then_some(first));
             for (position, lane) in timeline.lanes_of(rank).enumerate() {
                 if position == 0 || unfolded.contains(&rank) {
                     lanes.push(lane);
@@ -41,7 +44,7 @@ impl Rows {
                 _ => {}
             }
         }
-        Self { is_plain: lanes.len() == ranks.len() && ranks.is_sorted(), lanes, row_of, hosts }
+        Self { is_plain: lanes.len() == ranks.len() && ranks.is_sorted(), lanes, row_of, hosts, unfinished }
     }
 
     pub fn of(&self, lane: LaneId) -> usize {
@@ -52,7 +55,9 @@ impl Rows {
 /// `rank 3` or `rank 3, thread 1`.
 pub fn lane_name(lane: &Lane) -> String {
     match lane.kind {
-        LaneKind::MAIN => format!("rank {}", lane.rank),
+        LaneKind::MAIN | LaneKind::Spans { owner: SpanLane::Thread(ThreadId(0)), .. } => {
+            format!("rank {}", lane.rank)
+        }
         kind => format!("rank {}, {}", lane.rank, kind_name(kind)),
     }
 }
@@ -61,10 +66,7 @@ pub fn kind_name(kind: LaneKind) -> String {
     match kind {
         LaneKind::Thread(thread) => format!("thread {thread}"),
         LaneKind::Spans { owner: SpanLane::Queue(queue), .. } => format!("queue {queue}"),
-        LaneKind::Spans { owner: SpanLane::Thread(thread), depth: 0 } if thread.0 > 0 => {
-            format!("thread {thread}")
-        }
-        LaneKind::Spans { depth: 0, .. } => "regions".into(),
-        LaneKind::Spans { depth, .. } => format!("level {}", u32::from(depth) + 1),
+        LaneKind::Spans { owner: SpanLane::Thread(thread), .. } if thread.0 > 0 => format!("thread {thread}"),
+        LaneKind::Spans { .. } => "regions".into(),
     }
 }

@@ -8,6 +8,7 @@ use ptrace_analyzer::present::{text, units};
 
 use super::TimelineView;
 use super::coloring::ColorBy;
+use super::tracks::Track;
 
 /// What a search finds.
 #[derive(Clone, Copy)]
@@ -81,8 +82,14 @@ impl TimelineView {
             if !options.compact {
                 ui.separator();
                 ui.checkbox(&mut options.computing_track, "Ranks computing");
-                ui.checkbox(&mut options.cpu_track, "CPU use");
-                ui.checkbox(&mut options.memory_track, "Memory use");
+                for (track, is_shown, name) in [
+                    (Track::Cpu, &mut options.cpu_track, "CPU use"),
+                    (Track::Memory, &mut options.memory_track, "Memory use"),
+                ] {
+                    if self.known_tracks.contains(&track) {
+                        ui.checkbox(is_shown, name);
+                    }
+                }
             }
         });
         if options.by_host != was_by_host {

@@ -4,6 +4,7 @@ use egui::{Align2, Color32, Mesh, Rect, Sense, Stroke, StrokeKind, Ui, pos2, vec
 use ptrace_analyzer::index::{Span, Spread};
 use ptrace_analyzer::model::Nanos;
 use ptrace_analyzer::present::{palette, units};
+use ptrace_analyzer::summary::Summary;
 
 use super::TimelineView;
 use super::lanes::LABEL_FONT;
@@ -20,6 +21,16 @@ pub enum Track {
 }
 
 impl Track {
+    /// Imported traces have no readings of CPU and memory.
+    pub fn known_in(summary: &Summary) -> Vec<Self> {
+        let cpu = summary.ranks.iter().any(|rank| rank.cpu_percent.is_some());
+        let memory = summary.ranks.iter().any(|rank| rank.peak_memory_bytes.is_some());
+        [Some(Self::Computing), cpu.then_some(Self::Cpu), memory.then_some(Self::Memory)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Computing => "Computing",
@@ -60,18 +71,14 @@ impl Track {
 }
 
 impl TimelineView {
-    /// Imported traces have no readings of CPU and memory.
     pub(super) fn shown_tracks(&self) -> Vec<Track> {
-        let (options, ranks) = (&self.options, &self.analyzed.summary.ranks);
-        let tracks = [
-            (Track::Computing, options.computing_track),
-            (Track::Cpu, options.cpu_track && ranks.iter().any(|rank| rank.cpu_percent.is_some())),
-            (
-                Track::Memory,
-                options.memory_track && ranks.iter().any(|rank| rank.peak_memory_bytes.is_some()),
-            ),
-        ];
-        tracks.into_iter().filter(|&(_, shown)| shown && !options.compact).map(|(track, _)| track).collect()
+        let is_chosen = |track: &Track| match track {
+            _ if self.options.compact => false,
+            Track::Computing => self.options.computing_track,
+            Track::Cpu => self.options.cpu_track,
+            Track::Memory => self.options.memory_track,
+        };
+        self.known_tracks.iter().copied().filter(is_chosen).collect()
     }
 
     pub(super) fn paint_tracks(&self, ui: &Ui, layout: &Layout, projection: &Projection) {
@@ -149,7 +156,9 @@ impl TimelineView {
             }
             let area = bar(0.0, value.mean);
             mesh.add_colored_rect(area, fill);
-            mesh.add_colored_rect(area.with_max_y(area.top() + 1.5), ink);
+            // A reading of zero keeps its line, which tells it from no reading.
+            let edge = area.top().min(rect.bottom() - 1.5);
+            mesh.add_colored_rect(area.with_min_y(edge).with_max_y(edge + 1.5), ink);
         }
         ui.painter_at(rect).add(mesh);
 

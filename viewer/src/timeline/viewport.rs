@@ -175,6 +175,17 @@ impl Projection {
         visible(self.rows)
     }
 
+    /// Of `items`, which are in the order of their first rows: the last that begins above the view, and
+    /// then the last that begins in each point of its height.
+    pub fn thinned<'a, T>(&self, items: &'a [T], row: fn(&T) -> usize) -> impl Iterator<Item = &'a T> {
+        let (visible, rows_per_point) = (self.visible_rows(), self.row_height().recip() as usize);
+        let mut rest = &items[items.partition_point(|item| row(item) <= visible.start).saturating_sub(1)..];
+        std::iter::from_fn(move || {
+            let first = rest.first().map(row).filter(|&first| first < visible.end)?;
+            rest.split_off(..rest.partition_point(|item| row(item) <= first + rows_per_point))?.last()
+        })
+    }
+
     /// The part of a line that lies in view, with its slope kept.
     pub fn line(&self, (from, from_y): (Nanos, f32), (to, to_y): (Nanos, f32)) -> [Pos2; 2] {
         let (from_x, to_x) = (self.exact_x(from), self.exact_x(to));

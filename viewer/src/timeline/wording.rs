@@ -1,7 +1,7 @@
 //! Calls and their arguments in words, for tooltips and the selection panel.
 
 use ptrace_analyzer::index::{Analyzed, IndexedCall, Operation, Timing, span_name};
-use ptrace_analyzer::model::{CallKind, CommId, Fate, Nanos, Rank, Run};
+use ptrace_analyzer::model::{CallKind, CommId, Fate, Nanos, Run, SpanKind};
 use ptrace_analyzer::present::{text, units};
 use ptrace_analyzer::summary::RankSummary;
 
@@ -17,14 +17,31 @@ pub fn moment(analyzed: &Analyzed, time: Nanos, step: Nanos) -> String {
     units::moment(analyzed.summary.window.moment(time), step.max(Nanos(1)).seconds())
 }
 
-/// The MPI function, or the span's name.
+/// The MPI function, or the span's name. OpenMP's spans are all named after a line, so their kind is added.
 pub fn function(run: &Run, call: &Timing) -> String {
-    let name = span_name(run, call.site).map_or_else(|| &run.function_at(call.site).name, |span| &span.name);
-    text::printable(&text::shortened(name, 80)).into_owned()
+    let (kind, name) = match span_name(run, call.site) {
+        None => ("", &run.function_at(call.site).name),
+        Some(span) if span.kind == SpanKind::Parallel => ("parallel: ", &span.name),
+        Some(span) if span.kind == SpanKind::Work => ("work: ", &span.name),
+        Some(span) => ("", &span.name),
+    };
+    format!("{kind}{}", text::printable(&text::shortened(name, 80)))
 }
 
+/// Where a call was made, or what kind of span it is.
 pub fn site(run: &Run, call: &Timing) -> String {
-    let label = run.sites.get(call.site.index()).map_or("a named span", |site| &site.label);
+    let label = match span_name(run, call.site).map(|span| span.kind) {
+        None => &run.sites[call.site.index()].label,
+        Some(SpanKind::Region) => "A named region",
+        Some(SpanKind::Parallel) => "An OpenMP parallel region",
+        Some(SpanKind::Work) => "This thread's part of a parallel region",
+        Some(SpanKind::Barrier) => "Waiting for the other threads",
+        Some(SpanKind::Task) => "A task that this thread ran while it waited",
+        Some(SpanKind::TbbRegion) => "A parallel algorithm of oneTBB",
+        Some(SpanKind::Kernel) => "A kernel on the device",
+        Some(SpanKind::Copy) => "A copy, fill or mapping on the device",
+        Some(SpanKind::DeviceWait) => "Waiting for the device",
+    };
     text::printable(&text::shortened(label, 60)).into_owned()
 }
 
@@ -105,9 +122,7 @@ fn communicator(run: &Run, comm: CommId) -> String {
     if members.iter().copied().eq(run.rank_ids()) {
         return String::new();
     }
-    let mut members: Vec<Rank> = members.to_vec();
-    members.sort_unstable();
-    format!(", among {}", text::ranks(members))
+    format!(", among {}", text::ranks(members.iter().copied()))
 }
 
 /// How a rank's record ends, unless in the usual way.

@@ -6,9 +6,9 @@ use ptrace_analyzer::present::{comparison, palette, story};
 
 use crate::action::{Action, Purpose};
 use crate::document::{OpenRun, name_of};
+use crate::theme;
 use crate::timeline::TimelineView;
 use crate::widgets::{self, TableView, card, note, sentence};
-use crate::{app, theme};
 
 const TITLES: [&str; 4] = ["By part", "By function", "By call site", "Compute between calls"];
 
@@ -39,7 +39,7 @@ impl CompareView {
         let comparison = Comparison::of(&runs[0].analyzed.summary, &runs[1].analyzed.summary);
         let timelines = runs.each_ref().map(|run| {
             let mut timeline = TimelineView::new(ctx, run.analyzed.clone());
-            timeline.set_compact(true);
+            timeline.make_compact();
             timeline
         });
         let tables = comparison::tables(&comparison).map(|table| {
@@ -55,7 +55,7 @@ impl CompareView {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        Panel::top("verdict").frame(app::bar_frame(ui)).show(ui, |ui| self.verdict(ui, actions));
+        Panel::top("verdict").frame(widgets::bar_frame(ui)).show(ui, |ui| self.verdict(ui, actions));
         widgets::side_page(ui, "differences", 440.0, |ui| {
             for (title, table) in TITLES.into_iter().zip(&mut self.tables) {
                 card(ui, title, if title == TITLES[0] { comparison::CAPTION } else { "" }, |ui| {

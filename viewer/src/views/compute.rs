@@ -62,6 +62,7 @@ impl Compute {
     pub fn ui(&mut self, ui: &mut Ui, summary: &Summary, actions: &mut Vec<Action>) {
         widgets::page(ui, "compute", |ui| {
             card(ui, "Hot spots", &inside::hot_caption(summary), |ui| {
+                self.hot.first()?;
                 ui.horizontal(|ui| {
                     for (index, listing) in self.hot.iter().enumerate() {
                         ui.selectable_value(&mut self.grouping, index, listing.title);

@@ -30,7 +30,7 @@ use crate::action::{Action, View};
 use crate::document::OpenRun;
 use crate::task::{Outcome, Task};
 use crate::timeline::TimelineView;
-use crate::{app, widgets};
+use crate::widgets;
 
 pub struct RunViews {
     pub run: OpenRun,
@@ -117,7 +117,7 @@ impl RunViews {
         let range =
             story::span(part.selection.from_s.unwrap_or_default(), part.selection.to_s.unwrap_or_default());
         let text = format!("Showing only {range}, the range selected on the timeline.");
-        let bar = Panel::top("range").frame(app::bar_frame(ui).fill(ui.visuals().selection.bg_fill));
+        let bar = Panel::top("range").frame(widgets::bar_frame(ui).fill(ui.visuals().selection.bg_fill));
         if bar.show(ui, |ui| widgets::banner(ui, palette::TEXT, &text, "Show the whole run")).inner {
             actions.push(Action::ClearRange);
         }

@@ -129,7 +129,7 @@ impl Details<'_> {
                     widgets::stacked_bars(
                         right,
                         &charts::durations(classes),
-                        (18.0 * classes.len() as f32).min(196.0),
+                        (18.0 * classes.len() as f32).min(252.0),
                     );
                 }
             },

@@ -8,10 +8,12 @@ use super::{legend, one_line};
 use crate::theme;
 
 const FONT_SIZE: f32 = 12.0;
+/// Bars at least this far apart all have their labels.
+const LABEL_PITCH: f32 = 14.0;
 const AXIS_HEIGHT: f32 = 20.0;
 
-/// The bars get thinner to stay within `max_height`. Returns the one that was clicked.
-pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option<usize> {
+/// The bars get thinner to stay within `max_height`.
+pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) {
     if chart.parts.len() > 1 {
         legend(ui, chart.parts.iter().map(|(name, color)| (name.as_str(), *color)));
     }
@@ -24,7 +26,7 @@ pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option
     let label_width = labels.iter().map(|label| label.size().x).fold(0.0, f32::max) + 8.0;
     let pitch = (max_height / chart.bars.len() as f32).clamp(3.0, 36.0).floor();
     let size = vec2(ui.available_width(), pitch * chart.bars.len() as f32 + AXIS_HEIGHT);
-    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+    let (rect, response) = ui.allocate_exact_size(size, Sense::hover());
     response.widget_info(|| WidgetInfo::labeled(Role::Figure, true, &chart.title));
 
     let axis = chart.axis();
@@ -42,10 +44,12 @@ pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option
             ink,
         );
     }
-    let mut hovered = None;
+    let (mut hovered, mut free_from) = (None, rect.top());
     for (index, (bar, label)) in chart.bars.iter().zip(labels).enumerate() {
         let row = Rangef::new(rect.top() + pitch * index as f32, rect.top() + pitch * (index + 1) as f32);
-        if index.is_multiple_of((14.0 / pitch).ceil() as usize) {
+        // Where not all labels fit, that of an empty row would pass for its neighbor's.
+        if pitch >= LABEL_PITCH || row.min >= free_from && bar.values.iter().any(|&value| value != 0.0) {
+            free_from = row.min + LABEL_PITCH;
             painter.galley(
                 pos2(span.min - 8.0 - label.size().x, row.center() - label.size().y / 2.0),
                 label,
@@ -64,5 +68,7 @@ pub fn stacked_bars(ui: &mut Ui, chart: &StackedBars, max_height: f32) -> Option
             hovered = Some(index);
         }
     }
-    hovered.filter(|&index| response.on_hover_text_at_pointer(&chart.bars[index].tip).clicked())
+    if let Some(index) = hovered {
+        response.on_hover_text_at_pointer(&chart.bars[index].tip);
+    }
 }

@@ -1,16 +1,14 @@
-//! The page, its cards and the small things on them.
+//! The page, and the cards, bars and boxes on it.
 
-use std::sync::Arc;
-
-use egui::text::{LayoutJob, TextWrapping};
 use egui::{
-    Align, Color32, FontId, Frame, Galley, Label, Layout, Margin, Rect, Response, RichText, ScrollArea,
-    Sense, Shape, Ui, UiBuilder, vec2,
+    Align, Color32, Frame, Label, Layout, Margin, Rect, Response, RichText, ScrollArea, Sense, Shape, Ui,
+    UiBuilder, vec2,
 };
 use ptrace_analyzer::present::palette::{self, Color};
 use ptrace_analyzer::present::story::Fact;
 use ptrace_analyzer::present::text::printable;
 
+use super::{note, sentence};
 use crate::theme;
 
 /// A view that scrolls as a whole.
@@ -70,21 +68,16 @@ fn surface(ui: &Ui) -> Frame {
         .inner_margin(Margin::symmetric(14, 10))
 }
 
+/// For a bar along the window's top.
+pub fn bar_frame(ui: &Ui) -> Frame {
+    Frame::new().fill(theme::color(ui, palette::SURFACE)).inner_margin(Margin::symmetric(12, 6))
+}
+
 /// A titled box as wide as the room that it has. `caption` says how to read it, and may be empty.
 pub fn card<R: Default>(ui: &mut Ui, title: &str, caption: &str, content: impl FnOnce(&mut Ui) -> R) -> R {
     let mut result = R::default();
     cards(ui, [(title, caption)], |[inside]| result = content(inside));
     result
-}
-
-/// Small print.
-pub fn note(ui: &mut Ui, text: &str) {
-    ui.add(Label::new(RichText::new(printable(text)).size(12.5).weak()).wrap());
-}
-
-/// Wrapped text in a color of the palette.
-pub fn sentence(ui: &mut Ui, color: Color, text: &str) {
-    ui.add(Label::new(RichText::new(printable(text)).color(theme::color(ui, color))).wrap());
 }
 
 /// A row of large figures, each above its name.
@@ -101,55 +94,6 @@ pub fn figures(ui: &mut Ui, figures: &[Fact]) {
             });
         }
     });
-}
-
-/// A name in a column of its own, and beside it a value that wraps.
-fn fact(ui: &mut Ui, name: &str, value: &str, color: Color) {
-    ui.horizontal_top(|ui| {
-        ui.vertical(|ui| {
-            ui.set_width(104.0);
-            ui.weak(name);
-        });
-        ui.vertical(|ui| sentence(ui, color, value));
-    });
-}
-
-pub fn legend<'a>(ui: &mut Ui, entries: impl IntoIterator<Item = (&'a str, Color)>) {
-    ui.horizontal_wrapped(|ui| {
-        for (name, color) in entries.into_iter().filter(|(name, _)| !name.is_empty()) {
-            let label = one_line(
-                ui,
-                &printable(name),
-                12.5,
-                ui.visuals().weak_text_color(),
-                ui.max_rect().width() - 20.0,
-            );
-            let (rect, _) = ui.allocate_exact_size(label.size() + vec2(19.0, 0.0), Sense::hover());
-            let swatch = Rect::from_center_size(rect.left_center() + vec2(5.0, 0.0), vec2(10.0, 10.0));
-            ui.painter().rect_filled(swatch, 2, theme::color(ui, color));
-            ui.painter().galley(rect.min + vec2(15.0, 0.0), label, Color32::PLACEHOLDER);
-        }
-    });
-}
-
-/// Text laid out on one line, which ends in an ellipsis if it is wider than `width`.
-pub fn one_line(ui: &Ui, text: &str, size: f32, color: Color32, width: f32) -> Arc<Galley> {
-    let mut job = LayoutJob::simple_singleline(text.into(), FontId::proportional(size), color);
-    job.wrap = TextWrapping::truncate_at_width(width);
-    ui.painter().layout_job(job)
-}
-
-pub fn progress(ui: &mut Ui, doing: &str, fraction: f32) {
-    ui.label(printable(doing));
-    let bar =
-        egui::ProgressBar::new(fraction).desired_height(8.0).desired_width(ui.available_width().min(420.0));
-    ui.add(bar.fill(theme::color(ui, palette::ACCENT)));
-}
-
-pub fn facts(ui: &mut Ui, facts: &[Fact]) {
-    for Fact { name, value, color } in facts {
-        fact(ui, name, value, *color);
-    }
 }
 
 /// Makes all of `content` one button, which lights up under the pointer.

@@ -91,7 +91,10 @@ fn paint_amounts(ui: &Ui, matrix: &Matrix, metric: Metric, area: Rect, cell: imp
     let heat = |share: f64| paper.lerp_to_gamma(accent, heat_opacity(share) as f32);
     let mut mesh = Mesh::default();
     mesh.add_colored_rect(area, paper);
-    for (row, column, traffic) in matrix.used_cells() {
+    // Waiting in collectives belongs to no pair, so a cell with only their traffic has no figure for it.
+    let cells =
+        || matrix.used_cells().filter(|(.., traffic)| traffic.count > 0 || traffic.is_implied(metric));
+    for (row, column, traffic) in cells() {
         mesh.add_colored_rect(cell(row, column), heat(traffic.value(metric) / largest));
         if traffic.is_implied(metric) {
             let (corner, first) = (cell(row, column).right_top(), mesh.vertices.len() as u32);
@@ -116,7 +119,7 @@ fn paint_amounts(ui: &Ui, matrix: &Matrix, metric: Metric, area: Rect, cell: imp
         ink,
     );
     painter.text(scale.right_bottom() + vec2(5.0, 0.0), Align2::LEFT_BOTTOM, "0", font.clone(), ink);
-    for (row, column, traffic) in matrix.used_cells().filter(|_| cell(0, 0).width() >= WIDTH_FOR_VALUES) {
+    for (row, column, traffic) in cells().filter(|_| cell(0, 0).width() >= WIDTH_FOR_VALUES) {
         let value = traffic.value(metric);
         let color = theme::color(ui, if value > 0.65 * largest { palette::SURFACE } else { palette::TEXT });
         painter.text(

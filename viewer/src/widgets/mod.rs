@@ -6,6 +6,7 @@ mod layout;
 mod matrix;
 mod plot;
 mod table;
+mod text;
 
 pub use bars::stacked_bars;
 pub use flame::flame_graph;
@@ -13,3 +14,4 @@ pub use layout::*;
 pub use matrix::matrix;
 pub use plot::plot;
 pub use table::TableView;
+pub use text::*;

@@ -18,7 +18,9 @@ pub fn plot<'a>(
     height: f32,
     is_clickable: impl Fn((&Series, &Point)) -> bool,
 ) -> Option<(&'a Series, &'a Point)> {
-    legend(ui, chart.series.iter().map(|series| (series.name.as_str(), series.color)));
+    if chart.series.iter().any(|series| !series.name.is_empty()) {
+        legend(ui, chart.series.iter().map(|series| (series.name.as_str(), series.color)));
+    }
     let dark = ui.visuals().dark_mode;
     let description = format!("{} against {}", chart.y.title, chart.x.title);
     // The plot's own coordinates run from 0 to 1, so that the axes are those of the report.

@@ -3,6 +3,7 @@
 mod navigation;
 mod pixels;
 mod selection;
+mod spans;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 use ptrace_analyzer::builder::{MemoryTrace, TraceBuilder, ms, us};
 use ptrace_analyzer::index::{Analyzed, Span};
-use ptrace_analyzer::model::{Nanos, Rank};
+use ptrace_analyzer::model::{Nanos, Rank, Trace};
 
 use super::TimelineView;
 use super::viewport::Projection;
@@ -34,11 +35,11 @@ struct User {
 }
 
 impl User {
-    fn viewing(trace: &MemoryTrace) -> Self {
+    fn viewing(trace: &dyn Trace) -> Self {
         Self::comparing(&[trace])
     }
 
-    fn comparing(traces: &[&MemoryTrace]) -> Self {
+    fn comparing(traces: &[&dyn Trace]) -> Self {
         let draw = |ui: &mut egui::Ui, views: &mut Vec<TimelineView>| {
             let size = vec2(ui.available_width(), ui.available_height() / views.len() as f32 - 8.0);
             views.iter_mut().for_each(|view| drop(ui.allocate_ui(size, |ui| view.ui(ui))));
@@ -50,7 +51,9 @@ impl User {
         let mut harness = builder.with_step_dt(1.0 / 60.0).build_ui_state(draw, Vec::new());
         for trace in traces {
             let mut view = TimelineView::new(&harness.ctx, Arc::new(Analyzed::of(*trace).unwrap()));
-            view.set_compact(traces.len() > 1);
+            if traces.len() > 1 {
+                view.make_compact();
+            }
             harness.state_mut().push(view);
         }
         let mut user = Self { harness };

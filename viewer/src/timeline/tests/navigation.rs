@@ -1,6 +1,7 @@
 use ptrace_analyzer::model::{HostId, ThreadId};
 
 use super::*;
+use crate::timeline::viewport::Interval;
 
 #[test]
 fn the_wheel_zooms_around_the_pointer_dragging_moves_and_back_undoes_each() {
@@ -128,4 +129,20 @@ fn a_run_without_length_and_a_window_without_room_are_drawn() {
     assert!(user.reads("no record of this rank"));
     user.harness.set_size(vec2(60.0, 40.0));
     user.settle();
+}
+
+#[test]
+fn of_ten_thousand_marks_only_one_a_point_is_painted_and_a_lone_one_is_kept() {
+    let (rect, rows) =
+        (Rect::from_min_size(Pos2::ZERO, vec2(900.0, 500.0)), Interval { start: 0.0, length: 1e4 });
+    let whole = Projection { rect, span: Span::new(ms(0), ms(1)), rows };
+    let painted =
+        |view: Projection, marks: &[usize]| view.thinned(marks, |&row| row).copied().collect::<Vec<_>>();
+    let all: Vec<usize> = (0..10_000).collect();
+    assert!((450..=500).contains(&painted(whole, &all).len()));
+    assert_eq!(painted(whole, &[7, 7777]), [7, 7777]);
+    assert_eq!(
+        painted(Projection { rows: Interval { start: 40.5, length: 2.0 }, ..whole }, &all),
+        [40, 41, 42]
+    );
 }
