@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::verdict::UNCERTAIN;
 use super::{Candidate, Facts};
 use crate::analysis::{Change, Scenario};
 use crate::summary::{Finding, FindingKind, ParallelRegion, RankThreads, Threading};
@@ -30,7 +31,7 @@ pub fn propose(facts: &Facts) -> Vec<Candidate> {
         let cores = facts.rank(worst.rank)?.affinity.len();
         if (1..worst.threads as usize).contains(&cores) {
             finding.evidence +=
-                &format!(" Its threads share {}, so this gain is uncertain.", counted(cores as u64, "core"));
+                &format!(" Its threads share {}, {UNCERTAIN}.", counted(cores as u64, "core"));
             finding.advice = format!(
                 "First give each thread a core (Open MPI: --map-by slot:PE={}; Slurm: --cpus-per-task={0}), or run fewer \
                  threads. {}",

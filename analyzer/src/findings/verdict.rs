@@ -9,6 +9,7 @@ use crate::analysis::Scenario;
 use crate::summary::{Finding, FindingKind, Prediction};
 
 const MOST_FINDINGS: usize = 6;
+pub const UNCERTAIN: &str = "so this gain is uncertain";
 
 pub fn judge(
     facts: &Facts,
@@ -81,8 +82,9 @@ fn joint_remedy(first: &Candidate, second: &Candidate) -> Option<Scenario> {
 fn qualify(facts: &Facts, findings: &mut [Finding]) {
     let short_of_cores = findings.iter().any(|finding| finding.kind == FindingKind::SharedCores);
     for finding in findings {
-        if short_of_cores && finding.kind != FindingKind::SharedCores {
-            finding.evidence += " Ranks were short of cores, so this gain is uncertain.";
+        if short_of_cores && finding.kind != FindingKind::SharedCores && !finding.evidence.contains(UNCERTAIN)
+        {
+            finding.evidence += &format!(" Ranks were short of cores, {UNCERTAIN}.");
         }
         if !facts.summary.complete {
             finding.evidence += " The trace is incomplete: this covers only what was recorded.";

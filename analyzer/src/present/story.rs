@@ -67,7 +67,10 @@ fn share_of_elapsed(summary: &Summary, seconds: f64) -> String {
 
 /// The few figures that head a page.
 pub fn key_figures(summary: &Summary) -> Vec<Fact> {
-    let parallel = summary.efficiency.parallel;
+    let (name, efficiency) = match &summary.inside.threading {
+        Some(threading) => ("efficiency of all threads", threading.hybrid_efficiency),
+        None => ("parallel efficiency", summary.efficiency.parallel),
+    };
     vec![
         Fact::plain("elapsed", time(summary.elapsed_s)),
         Fact::plain(
@@ -75,9 +78,9 @@ pub fn key_figures(summary: &Summary) -> Vec<Fact> {
             units::count(summary.ranks.len() as u64),
         ),
         Fact {
-            name: "parallel efficiency",
-            value: parallel.map_or(UNKNOWN.into(), percent),
-            color: parallel.map_or(palette::MUTED, palette::grade),
+            name,
+            value: efficiency.map_or(UNKNOWN.into(), percent),
+            color: efficiency.map_or(palette::MUTED, palette::grade),
         },
         Fact::plain("waiting", share_of_elapsed(summary, summary.parts.synchronization_s)),
         Fact::plain("communicating", share_of_elapsed(summary, summary.parts.communication_s)),

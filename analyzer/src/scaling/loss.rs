@@ -22,6 +22,8 @@ use crate::wording::units::percent;
 const NEGLIGIBLE: f64 = 0.01;
 /// Code that adds less than this share of the run's cost is not listed.
 const LISTED_SHARE: f64 = 0.001;
+/// A place that accounts for less of a part of the loss would send the reader the wrong way.
+const TELLING: f64 = 0.1;
 const MOST_LISTED: usize = 10;
 
 /// The mean of a point's median runs.
@@ -169,10 +171,12 @@ impl Comparison<'_> {
         let largest =
             (0..parts.len()).max_by(|&one, &other| parts[one].total_cmp(&parts[other])).unwrap_or(0);
         let (name, share) = (Loss::PARTS[largest], percent(parts[largest] / lost));
-        // A place that accounts for little of the part would send the reader the wrong way.
         let before = |figure| {
-            let most =
-                self.grown(figure).into_iter().next().filter(|(_, growth)| *growth >= 0.1 * parts[largest]);
+            let most = self
+                .grown(figure)
+                .into_iter()
+                .next()
+                .filter(|(_, growth)| *growth >= TELLING * parts[largest]);
             most.map(|(place, _)| format!("before {place}"))
         };
         let place = match (name, loss.serial_sites.first()) {
@@ -186,29 +190,52 @@ impl Comparison<'_> {
             ("serial code", site) => site.map(|site| format!("before {}", site.place)),
             ("imbalance" | "serialization", _) => before(|cost| cost.waiting_caused_s - cost.serial_loss_s)
                 .or_else(|| before(|cost| cost.unevenness_s - cost.serial_loss_s)),
-            ("extra work", _) => before(|cost| cost.time_s),
+            ("extra work", _) => self.most_extra_work(parts[largest]).map(|place| format!("before {place}")),
             _ => self.worst_calls().first().map(|call| format!("in {}", call.place)),
         };
         let place = place.map_or(String::new(), |place| format!(", most of all {place}"));
         format!("{at}, {share} of the loss is {name}{place}.")
     }
 
+    fn most_extra_work(&self, whole_s: f64) -> Option<&Place> {
+        let ideal_s = self.ideal_times();
+        let extra = self.after.stretches.iter().map(|(place, cost)| (place, cost.time_s - ideal_s(place)));
+        let (place, extra_s) = extra.max_by(|one, other| one.1.total_cmp(&other.1))?;
+        (extra_s >= TELLING * whole_s).then_some(place)
+    }
+
     pub fn worst_stretches(&self) -> Vec<Growth> {
+        let ideal_s = self.ideal_times();
         self.worst(self.after.stretches.iter().map(|(place, cost)| {
             let before = self.before.stretches.get(place).copied().unwrap_or_default();
             let waiting = cost.waiting_caused_s - self.work() * before.waiting_caused_s;
-            (place, before.time_s, cost.time_s, Some(waiting))
+            (place, ideal_s(place), cost.time_s, Some(waiting))
         }))
     }
 
+    /// Each stretch's time under perfect scaling. The same work can end at other calls on more ranks, as in
+    /// a branch for all but the root. So stretches that the baseline lacks take over what the others shed.
+    fn ideal_times(&self) -> impl Fn(&Place) -> f64 {
+        let now = |place: &Place| self.after.stretches.get(place).map_or(0.0, |cost| cost.time_s);
+        let scaled = |place: &Place| self.before.stretches.get(place).map(|cost| self.work() * cost.time_s);
+        let shed = move |place: &Place| scaled(place).map_or(0.0, |ideal_s| (ideal_s - now(place)).max(0.0));
+        let all_shed: f64 = self.before.stretches.keys().map(shed).sum();
+        let all_new: f64 = self.after.stretches.keys().filter(|place| scaled(place).is_none()).map(now).sum();
+        let moved = all_shed.min(all_new);
+        let part = move |time_s: f64, of_s: f64| if moved > 0.0 { moved * time_s / of_s } else { 0.0 };
+        move |place| match scaled(place) {
+            Some(ideal_s) => ideal_s - part(shed(place), all_shed),
+            None => part(now(place), all_new),
+        }
+    }
+
     pub fn worst_calls(&self) -> Vec<Growth> {
-        let before = |place| self.before.calls.get(place).copied().unwrap_or(0.0);
+        let before = |place| self.work() * self.before.calls.get(place).copied().unwrap_or(0.0);
         self.worst(self.after.calls.iter().map(|(place, &time_s)| (place, before(place), time_s, None)))
     }
 
     fn worst<'p>(&self, code: impl Iterator<Item = (&'p Place, f64, f64, Option<f64>)>) -> Vec<Growth> {
-        let growths = code.filter_map(|(place, before_s, time_s, waiting_caused_s)| {
-            let ideal_s = self.work() * before_s;
+        let growths = code.filter_map(|(place, ideal_s, time_s, waiting_caused_s)| {
             let lost_s = time_s - ideal_s + waiting_caused_s.unwrap_or(0.0);
             (lost_s >= LISTED_SHARE * self.after.cost_s()).then(|| Growth {
                 place: place.clone(),

@@ -244,6 +244,22 @@ fn serial_code_is_named_with_its_site() {
 }
 
 #[test]
+fn work_that_only_ends_at_another_call_is_not_lost() {
+    let run = |shares: &[i64]| {
+        program(shares.len() as u32, |rank, r| {
+            r.compute(ms(shares[rank as usize]))
+                .at(if rank == 0 { "root.c:1" } else { "other.c:2" })
+                .barrier()
+        })
+    };
+    let worst = |shares: &[i64]| of_traces([run(&[800]), run(shares)], &Options::default()).worst_stretches;
+    assert!(worst(&[400, 400]).is_empty());
+    let [only] = &worst(&[600, 200])[..] else { panic!("one stretch is to blame") };
+    assert_eq!(only.place.site, "root.c:1");
+    assert_near(only.lost_s, 0.4);
+}
+
+#[test]
 fn five_planted_losses_are_told_apart() {
     let one = program(1, |_, r| {
         r.compute(ms(10)).at("read.c:1").barrier().compute(ms(280)).at("work.c:2").barrier()
