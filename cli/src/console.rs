@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use console::Term;
 use ptrace_analyzer::present::terminal::Style;
+use ptrace_analyzer::present::text::printable_json;
 use ptrace_analyzer::present::text::shell_path;
 use ptrace_analyzer::present::units;
 
@@ -37,9 +38,23 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     to_stdout(|out| {
-        serde_json::to_writer_pretty(&mut *out, value)?;
+        serde_json::to_writer_pretty(PrintableJson(&mut *out), value)?;
         writeln!(out)
     })
+}
+
+/// JSON is written in pieces that are whole texts.
+struct PrintableJson<W>(W);
+
+impl<W: Write> Write for PrintableJson<W> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        let text = str::from_utf8(piece).map_err(io::Error::other)?;
+        self.0.write_all(printable_json(text).as_bytes()).map(|()| piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// A line on stderr. If that is closed, there is nobody left to tell.

@@ -57,6 +57,17 @@ fn main() -> ExitCode {
     })
 }
 
+/// A mistaken argument is quoted as it is, and may be a file's name with escape codes in it.
+fn parse() -> anyhow::Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        match words.filter(|_| error.use_stderr()).find(|word| printable(word) != *word) {
+            Some(word) => anyhow::anyhow!("{}, and an argument has control characters: {word}", error.kind()),
+            None => error.exit(),
+        }
+    })
+}
+
 fn run() -> anyhow::Result<ExitCode> {
     // A rank's own arguments are not for this program to parse.
     if let [_, option, words @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
@@ -64,7 +75,7 @@ fn run() -> anyhow::Result<ExitCode> {
     {
         return Err(launch::agent::become_rank(words));
     }
-    let cli = Cli::parse();
+    let cli = parse()?;
     if let Some(what) = cli.generate {
         return commands::generate::run(what, Cli::command());
     }

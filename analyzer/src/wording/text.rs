@@ -30,6 +30,17 @@ pub fn markup(text: &str) -> impl Display {
     escaped
 }
 
+/// For JSON, whose writers escape only the control characters below the space.
+pub fn printable_json(json: &str) -> Cow<'_, str> {
+    let is_left = |letter: char| letter > ' ' && is_hidden(letter);
+    if !json.contains(is_left) {
+        return json.into();
+    }
+    let shown =
+        |letter: char| if is_left(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() };
+    json.chars().map(shown).collect::<String>().into()
+}
+
 /// For CSV: a leading apostrophe keeps spreadsheets from running the text as a formula.
 pub fn spreadsheet(text: &str) -> Cow<'_, str> {
     let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);

@@ -9,8 +9,8 @@ use ptrace_tests::{Job, Scratch, run};
 
 use self::recording::Recording;
 
-/// A formula, quotes, markup, an escape code and a shell's substitution.
-const HOSTILE: &str = "=\"'><hostile>\x1b[2J$(touch harm)";
+/// A formula, quotes, markup, an escape code in both its forms and a shell's substitution.
+const HOSTILE: &str = "=\"'><hostile>\x1b[2J\u{9b}2J$(touch harm)";
 
 #[test]
 fn no_command_lets_a_name_act_on_the_terminal_or_the_shell() {
@@ -33,16 +33,18 @@ fn no_command_lets_a_name_act_on_the_terminal_or_the_shell() {
         (&["summary", &absent], 2),
         (&["scaling", &table], 2),
         (&["summary", HOSTILE, "--topology", &topology], 2),
-        (&["summary", HOSTILE, "--ranks", HOSTILE], 2),
+        (&["summary", HOSTILE, HOSTILE], 2),
         (&["view", HOSTILE], 2),
         (&["-o", "new", HOSTILE], 127),
     ];
     for (arguments, status) in commands {
         let outcome = run(scratch.tool(arguments).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"));
         assert_eq!(outcome.status.code(), Some(status), "{outcome:?}");
-        assert!(!outcome.stdout.contains('\x1b') && !outcome.stderr.contains('\x1b'), "{outcome:?}");
+        assert!(!format!("{}{}", outcome.stdout, outcome.stderr).contains(['\x1b', '\u{9b}']), "{outcome:?}");
     }
     assert!(!fs::read_to_string(scratch.path(&page)).unwrap().contains("<hostile"));
+
+    assert_eq!(scratch.ask(&["summary", HOSTILE])["run"]["command"][0], HOSTILE);
 
     let summary = run(&mut scratch.tool(&["summary", HOSTILE])).success();
     let offered = summary.lines().find_map(|line| line.split_once("ptrace-run report ")).unwrap().1;
