@@ -56,6 +56,8 @@ fn words(line: &str) -> Vec<String> {
 
 /// `ip` and `tc` are not on an ordinary user's path.
 const PATH: &str = "PATH=$PATH:/usr/sbin:/sbin";
+/// What `nsenter` takes over from a host.
+const HOST: &str = "--net --uts --ipc --mount --time --wd=.";
 const CLOCK_SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
 
 impl Cluster {
@@ -102,11 +104,10 @@ impl Cluster {
 
     /// Stands in for ssh: like it, it passes on none of the caller's environment.
     fn write_remote_shell(&self) {
-        let case = |host| {
-            format!(
-                "node{host}) exec env -i HOME=\"$HOME\" PATH=\"$PATH\" {} sh -c \"$*\";;\n",
-                self.on(host, &[] as &[&str]).join(" ")
-            )
+        // It is called on a host, which is in the user namespace already and cannot enter it again.
+        let case = |host: usize| {
+            let enter = format!("nsenter --target {} {HOST}", self.hosts[host].pid);
+            format!("node{host}) exec env -i HOME=\"$HOME\" PATH=\"$PATH\" {enter} sh -c \"$*\";;\n")
         };
         let cases: String = (0..self.hosts.len()).map(case).collect();
         let script = format!(
@@ -136,7 +137,7 @@ impl Cluster {
 
     /// The words that run `command` on one host, in the caller's folder.
     pub fn on(&self, host: usize, command: &[impl AsRef<str>]) -> Vec<String> {
-        let enter = self.hosts[host].enter("--net --uts --ipc --mount --time --wd=.");
+        let enter = self.hosts[host].enter(HOST);
         enter.into_iter().chain(command.iter().map(|word| word.as_ref().to_owned())).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ptrace_tests::{Mpi, Scratch, run};
+use ptrace_tests::{Mpi, Scratch, is_root, run};
 
 /// Uses the page as a reader would, and says on the console what it saw.
 const READER: &str = r##"<script>
@@ -27,18 +27,19 @@ fn chromium_sorts_hovers_and_switches_themes_without_an_error() {
     run(&mut scratch.tool(&["report", "trace", "-o", "report.html"])).success();
     let page = fs::read_to_string(scratch.path("report.html")).unwrap();
     fs::write(scratch.path("read.html"), page + READER).unwrap();
-    let browser = run(&mut scratch.command(&[
-        "chromium",
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--user-data-dir=profile",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--enable-logging=stderr",
-        "--window-size=1280,720",
-        "--dump-dom",
-        &format!("file://{}", scratch.path("read.html").display()),
-    ]));
+    let browser = run(scratch
+        .command(&[
+            "chromium",
+            "--headless",
+            "--disable-gpu",
+            "--user-data-dir=profile",
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            "--enable-logging=stderr",
+            "--window-size=1280,720",
+            "--dump-dom",
+            &format!("file://{}", scratch.path("read.html").display()),
+        ])
+        .args(is_root().then_some("--no-sandbox")));
     // A blocked request or a script's error would be a line of its own.
     let console: Vec<_> = browser.stderr.lines().filter(|line| line.contains(":CONSOLE")).collect();
     assert_eq!(console.len(), 1, "{}", browser.stderr);
