@@ -58,7 +58,7 @@ fn few_calls_each(ranks: u32) -> (u32, u64) {
 }
 
 /// In this order: the first one writes the index.
-const COMMANDS: [(&str, &str); 12] = [
+const COMMANDS: [(&str, &str); 13] = [
     ("first summary", "summary trace"),
     ("summary", "summary trace"),
     ("summary --json", "summary trace --json"),
@@ -68,7 +68,8 @@ const COMMANDS: [(&str, &str); 12] = [
     ("compare", "compare trace trace"),
     ("export csv", "export trace --format csv -o out/run"),
     ("export --calls", "export trace --calls -o out/run"),
-    ("export otf2", "export trace --format otf2 -o out/run"),
+    ("export otf2", "export trace --format otf2 -o otf2"),
+    ("summary of otf2", "summary otf2/traces.otf2"),
     ("export perfetto", "export trace --format perfetto -o out/run"),
     ("export parquet", "export trace --format parquet -o out/run"),
 ];

@@ -14,7 +14,7 @@ pub struct Feed<'a> {
     rank: Rank,
     batch_calls: usize,
     stream: Box<dyn CallStream + 'a>,
-    /// The batch after the one last handed out, and the number of its first call.
+    /// The batch after the one last handed out, if that left requests open; and the number of its first call.
     ahead: Batch,
     ahead_start: u64,
     open: OpenRequests,
@@ -115,9 +115,7 @@ fn request_of(op: &Op) -> Option<RequestId> {
 impl<'a> Feed<'a> {
     pub fn new(trace: &'a dyn Trace, rank: Rank, batch_calls: usize) -> Result<Self> {
         let (stream, ahead, open) = (trace.calls(rank)?, Batch::default(), OpenRequests::new(trace));
-        let mut feed = Self { trace, rank, batch_calls, stream, ahead, ahead_start: 0, open, scout: None };
-        feed.next(&mut Batch::default())?;
-        Ok(feed)
+        Ok(Self { trace, rank, batch_calls, stream, ahead, ahead_start: 0, open, scout: None })
     }
 
     pub fn position(&self) -> u64 {
@@ -126,9 +124,31 @@ impl<'a> Feed<'a> {
 
     /// Replaces `batch` by the next one, which is empty at the end.
     pub fn next(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.ahead.calls.is_empty() {
+            // It is read into the caller's room, so that a rank without such requests needs none here.
+            std::mem::swap(batch, &mut self.ahead);
+            self.read_ahead(batch)?;
+        }
         std::mem::swap(batch, &mut self.ahead);
         let batch_start = self.ahead_start;
         self.ahead_start += batch.calls.len() as u64;
+        self.ahead.clear();
+        if self.open.count == 0 {
+            return Ok(());
+        }
+        let more = self.read_ahead(batch)?;
+        let outlasting = |start: &Start| start.call < self.ahead_start;
+        // Many requests may be open, so the batch is searched when that is quicker than their table.
+        if self.open.count > 0
+            && (self.open.starts.len() > batch.ops.len() || self.open.starts.iter().flatten().any(outlasting))
+        {
+            self.settle_outlasting(batch, batch_start, more)?;
+        }
+        Ok(())
+    }
+
+    /// Also settles the requests of `batch`, the one before, that end there. Says whether more may follow.
+    fn read_ahead(&mut self, batch: &mut Batch) -> Result<bool> {
         self.ahead.clear();
         let mut more = true;
         while more && self.ahead.calls.len() < self.batch_calls / 2 {
@@ -148,14 +168,7 @@ impl<'a> Feed<'a> {
         for (op, end) in later {
             apply(&mut self.ahead.ops[op as usize], end);
         }
-        let outlasting = |start: &Start| start.call < self.ahead_start;
-        // Many requests may be open, so the batch is searched when that is quicker than their table.
-        if self.open.count > 0
-            && (self.open.starts.len() > batch.ops.len() || self.open.starts.iter().flatten().any(outlasting))
-        {
-            self.settle_outlasting(batch, batch_start, more)?;
-        }
-        Ok(())
+        Ok(more)
     }
 
     /// Closes the requests of `batch` that are still open, asking the scout if there is `more` to read.
