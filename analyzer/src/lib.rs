@@ -9,7 +9,7 @@ pub mod compare;
 pub mod diagnose;
 mod error;
 pub mod export;
-mod files;
+pub mod files;
 mod findings;
 pub mod index;
 mod inside;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use egui::{ColorImage, Context};
 use image::ImageEncoder;
+use ptrace_analyzer::files::output;
 use ptrace_analyzer::index::Analyzed;
-use ptrace_analyzer::present::{csv, html, output, report, scaling as show, tables};
+use ptrace_analyzer::present::{csv, html, report, scaling as show, tables};
 use ptrace_analyzer::scaling::Scaling;
 use ptrace_analyzer::summary::Summary;
 use ptrace_analyzer::{Error, Result};

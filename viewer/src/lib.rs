@@ -21,4 +21,4 @@ mod widgets;
 
 pub use action::{Action, Format, Purpose, View};
 pub use app::App;
-pub use memory::{Memory, user_folder};
+pub use memory::Memory;

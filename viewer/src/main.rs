@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use ptrace_analyzer::files::user;
 use ptrace_analyzer::present::text::printable;
-use ptrace_view::{Action, App, Format, Memory, Purpose, View, user_folder};
+use ptrace_view::{Action, App, Format, Memory, Purpose, View};
 
 /// Show where an MPI run's time went, or how a program scales.
 #[derive(Parser)]
@@ -79,7 +80,7 @@ fn run(cli: Cli) -> Result<(), String> {
     let unattended = cli.screenshot.is_some().then_some(&failure);
     // A script's picture does not depend on what the user did last, nor does it become a recent file.
     let memory = if unattended.is_some() { Memory::default() } else { Memory::of_user() };
-    let mut app = App::new(memory, user_folder("XDG_CACHE_HOME", ".cache").unwrap_or(".ptrace-run".into()));
+    let mut app = App::new(memory, user::cache().unwrap_or(".ptrace-run".into()));
     app.is_unattended = unattended.is_some();
     let actions = [
         cli.input.map(|path| Action::Use(Purpose::Open, path)),

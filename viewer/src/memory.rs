@@ -1,9 +1,9 @@
 //! What the viewer remembers from one start to the next: recent files and the chosen theme.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use ptrace_analyzer::present::output;
+use ptrace_analyzer::files::{output, user};
 use serde::{Deserialize, Serialize};
 
 const MOST_RECENT: usize = 8;
@@ -19,17 +19,9 @@ pub struct Memory {
     file: Option<PathBuf>,
 }
 
-/// Our part of one of the user's XDG folders.
-pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
-    let named = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(named.or_else(|| Some(env::home_dir()?.join(default)))?.join("ptrace-run"))
-}
-
 impl Memory {
     pub fn of_user() -> Self {
-        user_folder("XDG_STATE_HOME", ".local/state")
-            .map(|folder| Self::load(folder.join("viewer.json")))
-            .unwrap_or_default()
+        user::state().map(|folder| Self::load(folder.join("viewer.json"))).unwrap_or_default()
     }
 
     /// An absent or damaged file is an empty memory.

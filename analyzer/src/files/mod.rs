@@ -4,6 +4,7 @@
 pub mod draft;
 pub mod input;
 pub mod output;
+pub mod user;
 
 use std::path::Path;
 

@@ -55,12 +55,6 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// The user's cache, as the XDG base directory specification has it.
-pub fn user_cache() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("ptrace-run").join("indexes"))
-}
-
 /// Where the index may be, in order of preference: beside the trace, then in `cache`.
 pub fn places(trace: &Path, cache: Option<&Path>) -> Vec<PathBuf> {
     let Ok(trace) = trace.canonicalize() else { return Vec::new() };

@@ -43,6 +43,7 @@ pub use usage::{Spread, UsageBin};
 use self::store::{Cached, Store};
 use crate::analysis::{Progress, Selection};
 use crate::diagnose;
+use crate::files::user;
 use crate::model::{Run, Trace};
 use crate::summary::Summary;
 use crate::{Result, read};
@@ -106,5 +107,5 @@ pub fn is_cached(path: &Path) -> bool {
 }
 
 fn store(path: &Path) -> Store<'_> {
-    Store::new(path, cache::user_cache().as_deref())
+    Store::new(path, user::cache().map(|cache| cache.join("indexes")).as_deref())
 }

@@ -26,5 +26,4 @@ pub mod terminal;
 #[cfg(test)]
 mod tests;
 
-pub use crate::files::output;
 pub use crate::wording::{text, units};

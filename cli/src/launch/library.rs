@@ -9,6 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use ptrace_analyzer::files::user;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 
@@ -18,9 +19,7 @@ const IN_TRACE: &str = ".tracer";
 
 /// The user's cache comes first and then the trace, since a cluster's nodes share those.
 pub fn install(trace: &Path) -> anyhow::Result<PathBuf> {
-    let cache =
-        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-    let shared = cache.map(|cache| cache.join("ptrace-run")).into_iter().chain([trace.join(IN_TRACE)]);
+    let shared = user::cache().into_iter().chain([trace.join(IN_TRACE)]);
     let own = format!("ptrace-run-{}", geteuid().as_raw());
     let places = shared.chain([env::temp_dir(), "/tmp".into()].map(|temporary| temporary.join(&own)));
     places.filter(|place| is_plain(place)).find_map(|place| install_in(&place).ok()).ok_or_else(|| {

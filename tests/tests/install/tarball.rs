@@ -70,6 +70,7 @@ fn it_has_the_headers_the_manual_and_completions_for_every_command() {
     assert!(
         read("doc/ptrace-run/LICENSE").contains("MIT") && read("doc/ptrace-run/THIRD-PARTY").contains("egui")
     );
+    assert!(read("doc/ptrace-run/licenses/serde/LICENSE-MIT").contains("Permission"));
 
     let mut man = user.command(&["man", "--warnings", "-l", &user.installed("share/man/man1/ptrace-run.1")]);
     let page = run(man.env("MANWIDTH", "120"));

@@ -2,8 +2,8 @@
 
 use super::hostlist;
 use crate::limits::{self, Budget};
-use crate::present::text::shortened;
-use crate::present::units::parse_bandwidth;
+use crate::wording::text::shortened;
+use crate::wording::units::parse_bandwidth;
 
 const FORM: &str = "SwitchName=NAME Nodes=LIST Switches=LIST LinkSpeed=SPEED";
 /// Beyond this, ratios of speeds and the bounds would leave the range of numbers.

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use crate::files::output;
 use crate::present::palette::{self, Color};
 use crate::present::svg::{self, Axis, Bar, Format, Mark, Plot, StackedBars};
 use crate::present::text::{capitalized, printable};
-use crate::present::{output, units};
+use crate::present::units;
 use crate::scaling::{CurvePoint, Loss, Point, Prediction, Range, Scaling, Series};
 use crate::wording::digits;
 use crate::{Error, Result};

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::plan::{Job, Plan, Variable};
 use crate::files::input;
-use crate::present::output;
+use crate::files::output;
 use crate::{Error, Result, limits};
 
 pub const MANIFEST: &str = "study.json";
