@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::table::{Audience, Cell, Column, Table};
-use super::{output, text};
+use super::text;
 use crate::Result;
+use crate::files::output;
 
 /// Writes `NAME.csv` for each table into `folder` and returns the files. An earlier export is replaced; if
 /// any of the names is taken by something else, nothing is written.

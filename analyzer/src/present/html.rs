@@ -5,7 +5,8 @@ use std::path::Path;
 use askama::Template;
 
 use super::table::{Cell, Table};
-use super::{output, palette, text};
+use super::{palette, text};
+use crate::files::output;
 use crate::{Error, Result};
 
 /// How `page.html` starts, which marks a file as a report that may be replaced.
