@@ -2,10 +2,11 @@
 #![no_main]
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use ptrace_analyzer::index::{self, Analyzed};
+use ptrace_analyzer::index::Analyzed;
 use ptrace_fuzz::{parts, recording, scratch, seed_trace, uses};
 
 const INDEX: &str = "analysis.ptrace-index";
@@ -28,6 +29,13 @@ static ORIGINAL: LazyLock<Original> = LazyLock::new(|| {
     let (parts, table) = body.split_at(body.len() - u32::from_le_bytes(*length) as usize);
     let (fingerprint, table) = table.split_at(1 + table.iter().position(|&byte| byte < 0x80).unwrap());
     seed_trace(&[parts, table]);
+
+    // The trace keeps its size and time but no longer opens, so that a refused index costs no analysis.
+    for name in ["rank-0.trace", "rank-1.trace"] {
+        let mut file = fs::File::options().write(true).open(folder.join(name)).unwrap();
+        let modified = file.metadata().unwrap().modified().unwrap();
+        file.write_all(b"spoiled").and_then(|()| file.set_modified(modified)).unwrap();
+    }
     Original { folder, fingerprint: fingerprint.to_vec(), ending: ending.to_vec() }
 });
 
@@ -36,8 +44,7 @@ libfuzzer_sys::fuzz_target!(init: LazyLock::force(&ORIGINAL), |input: &[u8]| {
     let [which, body, table] = [0, 1, 2].map(|nth| parts(input).nth(nth).unwrap());
     let length = ((fingerprint.len() + table.len()) as u32).to_le_bytes();
     fs::write(folder.join(INDEX), [body, fingerprint, table, &length, ending].concat()).unwrap();
-    if index::is_cached(folder) {
-        let analyzed = Analyzed::open(folder, &|_| {}).unwrap();
+    if let Ok(analyzed) = Analyzed::open(folder, &|_| {}) {
         match which.first().map_or(0, |which| which % 3) {
             0 => uses::summary(&analyzed.summary),
             1 => drop(uses::report(&analyzed, &analyzed.summary)),
