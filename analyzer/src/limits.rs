@@ -30,6 +30,7 @@ pub const RANKS: Limit = count(ptrace_format::MAX_RANKS as u64, "ranks");
 pub const RANKS_WITHOUT_FILES: Limit = count(1 << 16, "ranks without a file");
 pub const THREADS: Limit = count(u16::MAX as u64, "threads and queues in one rank");
 pub const THREADS_IN_ALL: Limit = count(1 << 22, "threads in all");
+pub const CORES: Limit = count(1 << 16, "cores in one host");
 pub const COMMUNICATORS: Limit = count(1 << 24, "communicators");
 /// Communicators with equal groups share one list.
 pub const MEMBERS: Limit = count(1 << 27, "members of distinct communicators");

@@ -28,8 +28,9 @@ pub fn summarize(part: &Part, profiles: &[Vec<Placed>]) -> Result<Option<Cpu>> {
     }
     let elapsed_s = part.summary.elapsed_s;
     let utilization = |busy_s: f64, cores: fn(&Host) -> Option<u32>| {
-        let cores: u32 = hosts.keys().map(|host| cores(&run.hosts[host.index()])).sum::<Option<_>>()?;
-        ratio(busy_s, f64::from(cores) * elapsed_s).map(|share| share.min(1.0))
+        let cores: f64 =
+            hosts.keys().map(|host| cores(&run.hosts[host.index()]).map(f64::from)).sum::<Option<_>>()?;
+        ratio(busy_s, cores * elapsed_s).map(|share| share.min(1.0))
     };
     // Two threads on one physical core keep it busy only once.
     let per_core = || hosts.values().flat_map(BTreeMap::values);

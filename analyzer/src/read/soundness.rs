@@ -27,6 +27,8 @@ fn within_limits(run: &Run) -> Result<(), Exceeded> {
     limits::SITES.check(run.sites.len() + run.span_names.len())?;
     let mut names = run.command.iter().chain(run.hosts.iter().map(|host| &host.name)).chain(&run.mpi_library);
     names.try_for_each(|name| limits::NAME.check(name.len()))?;
+    let mut cores = run.hosts.iter().flat_map(|host| [host.logical_cores, host.physical_cores]).flatten();
+    cores.try_for_each(|count| limits::CORES.check(count))?;
     let times = run.ranks.iter().flat_map(|rank| [rank.started, rank.finalized, Some(rank.last_seen)]);
     let length = times.flatten().map(|time| time.0.unsigned_abs()).max().unwrap_or(0);
     limits::LENGTH.check(length)?;

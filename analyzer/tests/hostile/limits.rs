@@ -6,7 +6,7 @@ use flate2::write::GzEncoder;
 use ptrace_analyzer::export::{self, Format};
 use ptrace_analyzer::limits::*;
 use ptrace_analyzer::network::topology::Topology;
-use ptrace_format::notes::{Communicator, Group, Note};
+use ptrace_format::notes::{Communicator, Group, Host, Note, Process};
 
 use super::*;
 
@@ -40,6 +40,9 @@ fn of_our_own_traces() {
     assert_exceeds(open_with(1, &"a".repeat(NAME.most as usize + 1), |_| {}), NAME);
     assert_exceeds(open_with(1, "app", |rank| rank.now = LENGTH.most), LENGTH);
     assert_exceeds(open_with(1000, "app", |rank| rank.now = LENGTH.most / 4 * 3), LENGTH_IN_ALL);
+    let host = Host { logical_cores: Some(u32::MAX), ..Host::default() };
+    let process = Box::new(Process { world_size: 1, host, ..Process::default() });
+    assert_exceeds(open_with(1, "app", |rank| _ = rank.note(Note::Process(process))), CORES);
     let crowd = Communicator { group: Group::of(0..=RANKS.most as i32), ..Communicator::default() };
     assert_exceeds(open_with(1, "app", |rank| _ = rank.note(Note::Communicator(crowd))), RANKS);
 }
