@@ -57,7 +57,8 @@ fn is_mostly_between_hosts(facts: &Facts) -> bool {
     let messages = &facts.summary.messages;
     let host = |rank: Rank| facts.run.ranks.get(rank.index()).and_then(|rank| rank.host);
     let crossing = messages.pairs.iter().filter(|pair| host(pair.from) != host(pair.to));
-    crossing.map(|pair| pair.bytes).sum::<u64>() > messages.bytes / 2
+    crossing.map(|pair| pair.bytes).sum::<u64>()
+        > messages.pairs.iter().map(|pair| pair.bytes).sum::<u64>() / 2
 }
 
 fn collectives(facts: &Facts) -> Option<Candidate> {

@@ -14,6 +14,8 @@ pub struct Messages {
     /// By sender, then receiver. Beyond [`Pair::MOST`], those with the fewest bytes are left out.
     pub pairs: Vec<Pair>,
     pub pairs_left_out: u64,
+    /// All messages, in sums, if pairs are left out.
+    pub blocks: Option<Blocks>,
     /// Smallest first; none that is empty.
     pub sizes: Vec<SizeClass>,
     /// Fitted as time = latency + bytes / bandwidth; None where the messages do not tell.
@@ -33,6 +35,29 @@ pub struct Pair {
 
 impl Pair {
     pub const MOST: usize = 1 << 18;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Blocks {
+    pub ranks: BlockTraffic,
+    pub hosts: BlockTraffic,
+}
+
+/// The messages between blocks of consecutive ranks or hosts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BlockTraffic {
+    pub members_each: u32,
+    pub pairs: Vec<BlockPair>,
+}
+
+/// Like a [`Pair`]. A block goes by the number of its first member.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BlockPair {
+    pub from: u32,
+    pub to: u32,
+    pub count: u64,
+    pub bytes: u64,
+    pub wait_s: f64,
 }
 
 /// Messages of `min_bytes` to `max_bytes`, both included. The classes double in width.

@@ -147,6 +147,7 @@ impl Communication {
             );
         }
         let can_enlarge = self.scope != Scope::Hosts
+            && self.matrix.senders.len() * self.matrix.receivers.len() > 1
             && self.matrix.senders.iter().chain(&self.matrix.receivers).any(|block| block.members.len() > 1);
         if let Some((row, column)) = widgets::matrix(ui, &self.matrix, self.metric, side, can_enlarge) {
             scope = Scope::Block(

@@ -1,5 +1,6 @@
 //! Counts the resolved calls: by site, by rank and thread, and their messages.
 
+mod blocks;
 mod traffic;
 
 pub use traffic::Traffic;

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use super::binary_digits;
+use super::blocks::BlockSums;
 use crate::analysis::grid::Grid;
 use crate::analysis::scope::Scope;
 use crate::analysis::{Moment, Resolved};
 use crate::model::{Batch, CallKind, Nanos, Op, Rank, Run};
-use crate::summary::{Messages, Pair, SiteSummary, SizeClass, WaitKind};
+use crate::summary::{Blocks, Messages, Pair, SiteSummary, SizeClass, WaitKind};
 
 /// Pairs beyond this many get no row of their own, to bound the memory.
 const MOST_PAIRS_COUNTED: usize = 1 << 21;
@@ -22,10 +23,19 @@ const FULL_WEIGHT: u64 = 32;
 const TELLING_SHARE: f64 = 0.2;
 
 #[derive(Clone, Default, PartialEq)]
-struct Link {
-    count: u64,
-    bytes: u64,
-    wait: Nanos,
+pub struct Link {
+    pub count: u64,
+    pub bytes: u64,
+    pub wait: Nanos,
+}
+
+impl Link {
+    #[inline]
+    pub fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.wait += other.wait;
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -47,14 +57,20 @@ struct Class {
 pub struct Traffic {
     links: Grid<Link>,
     classes: Vec<Class>,
-    /// The messages of pairs that got no row.
+    /// The messages of pairs that got no row, and their traffic.
     pub beyond_pairs: u64,
+    beyond: BlockSums,
 }
 
 impl Traffic {
     pub fn new(run: &Run) -> Self {
         let classes = vec![Class::default(); u64::BITS as usize + 1];
-        Self { links: Grid::new(run.ranks.len(), run.ranks.len()), classes, beyond_pairs: 0 }
+        Self {
+            links: Grid::new(run.ranks.len(), run.ranks.len()),
+            classes,
+            beyond_pairs: 0,
+            beyond: BlockSums::new(run),
+        }
     }
 
     pub fn add(&mut self, resolved: &Resolved, scope: &Scope) {
@@ -78,9 +94,11 @@ impl Traffic {
                 _ => continue,
             };
             let enter = batch.calls[wait.call as usize].enter;
-            if let Some(link) = self.links.cell_within(MOST_PAIRS_COUNTED, from, to.0) {
-                link.wait += scope.counted(enter, enter + wait.length);
-            }
+            self.add_link(
+                from,
+                to,
+                Link { wait: scope.counted(enter, enter + wait.length), ..Link::default() },
+            );
         }
         // A call shows the transfer time of the message that it waited for last.
         let last_of_each = arrivals
@@ -102,10 +120,24 @@ impl Traffic {
     fn add_send(&mut self, from: Rank, to: Rank, bytes: u64) {
         let class = &mut self.classes[binary_digits(bytes)];
         (class.count, class.bytes) = (class.count + 1, class.bytes.saturating_add(bytes));
+        self.add_link(from, to, Link { count: 1, bytes, wait: Nanos::ZERO });
+    }
+
+    #[inline(always)]
+    fn add_link(&mut self, from: Rank, to: Rank, more: Link) {
         match self.links.cell_within(MOST_PAIRS_COUNTED, from, to.0) {
-            Some(link) => (link.count, link.bytes) = (link.count + 1, link.bytes.saturating_add(bytes)),
-            None => self.beyond_pairs += 1,
+            Some(link) => link.add(&more),
+            None => {
+                self.beyond_pairs += more.count;
+                self.beyond.add(from, to, &more);
+            }
         }
+    }
+
+    fn blocks(&self) -> Blocks {
+        let mut sums = self.beyond.clone();
+        self.links.cells().for_each(|(from, to, link)| sums.add(from, Rank(to), link));
+        sums.finish()
     }
 
     pub fn summary(&self, matched: u64, unmatched: u64) -> Messages {
@@ -132,6 +164,7 @@ impl Traffic {
             bytes: self.classes.iter().fold(0, |sum, class| sum.saturating_add(class.bytes)),
             pairs,
             pairs_left_out,
+            blocks: (pairs_left_out > 0).then(|| self.blocks()),
             sizes: classes.map(|(digits, class)| class.summary(digits)).collect(),
             latency_s,
             bandwidth_bytes_per_s,

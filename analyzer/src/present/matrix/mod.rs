@@ -11,7 +11,7 @@ use super::text::{printable, shortened};
 use super::units::{self, counted, time};
 use crate::index::even_groups;
 use crate::model::{Rank, Run};
-use crate::summary::{Implied, Messages};
+use crate::summary::{BlockTraffic, Implied, Messages};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Metric {
@@ -101,32 +101,41 @@ impl Matrix {
         receivers: Range<usize>,
         most: usize,
     ) -> Self {
-        let side = |ranks| blocks(ranks, most, ("rank", "-"), |rank| rank.to_string());
-        Self::filled(messages, side(senders), side(receivers), |rank| Some(rank.index()))
+        let sums = messages.blocks.as_ref().map(|blocks| &blocks.ranks);
+        let side = |ranks| blocks(ranks, most, sums, ("rank", "-"), |rank| rank.to_string());
+        Self::filled(messages, sums, side(senders), side(receivers), |rank| Some(rank.index()))
     }
 
     pub fn of_hosts(messages: &Messages, run: &Run, most: usize) -> Self {
         let name = |host: usize| shortened(&printable(&run.hosts[host].name), 24).into_owned();
-        let side = blocks(0..run.hosts.len(), most, ("host", " to "), name);
+        let sums = messages.blocks.as_ref().map(|blocks| &blocks.hosts);
+        let side = blocks(0..run.hosts.len(), most, sums, ("host", " to "), name);
         let host = |rank: Rank| Some(run.ranks.get(rank.index())?.host?.index());
-        Self { is_by_host: true, ..Self::filled(messages, side.clone(), side, host) }
+        Self { is_by_host: true, ..Self::filled(messages, sums, side.clone(), side, host) }
     }
 
+    /// From `sums` if there are any, as the list of pairs is then not whole.
     fn filled(
         messages: &Messages,
+        sums: Option<&BlockTraffic>,
         senders: Vec<Block>,
         receivers: Vec<Block>,
         member: impl Fn(Rank) -> Option<usize>,
     ) -> Self {
-        let place = |side: &[Block], rank: Rank| place(side, member(rank)?);
         let mut cells = vec![Traffic::default(); senders.len() * receivers.len()];
-        for pair in &messages.pairs {
-            if let Some((row, column)) = place(&senders, pair.from).zip(place(&receivers, pair.to)) {
-                let cell = &mut cells[row * receivers.len() + column];
-                cell.count += pair.count;
-                cell.bytes = cell.bytes.saturating_add(pair.bytes);
-                cell.wait_s += pair.wait_s;
-            }
+        let mut add = |from: Option<usize>, to: Option<usize>, count: u64, bytes, wait_s| {
+            let cell = &mut cells[place(&senders, from?)? * receivers.len() + place(&receivers, to?)?];
+            (cell.count, cell.bytes) = (cell.count.saturating_add(count), cell.bytes.saturating_add(bytes));
+            cell.wait_s += wait_s;
+            Some(())
+        };
+        match sums {
+            Some(sums) => sums.pairs.iter().for_each(|pair| {
+                add(Some(pair.from as usize), Some(pair.to as usize), pair.count, pair.bytes, pair.wait_s);
+            }),
+            None => messages.pairs.iter().for_each(|pair| {
+                add(member(pair.from), member(pair.to), pair.count, pair.bytes, pair.wait_s);
+            }),
         }
         Self { senders, receivers, cells, is_by_host: false, wiring: BTreeMap::new() }
     }
@@ -197,21 +206,24 @@ pub fn caption(messages: &Messages) -> String {
         "Point-to-point messages, {} in all. Collectives are not included.",
         units::bytes(messages.bytes)
     );
-    if messages.pairs_left_out > 0 {
-        caption +=
-            &format!(" The {} with the fewest bytes are left out.", counted(messages.pairs_left_out, "pair"));
+    if let Some(blocks) = &messages.blocks {
+        let each = counted(blocks.ranks.members_each.into(), "rank");
+        caption += &format!(" So many pairs talk that blocks of {each} are not told apart.");
     }
     caption
 }
 
+/// None splits a block of `sums`.
 fn blocks(
     members: Range<usize>,
     most: usize,
+    sums: Option<&BlockTraffic>,
     (noun, joint): (&str, &str),
     name_of: impl Fn(usize) -> String,
 ) -> Vec<Block> {
+    let grain = sums.map_or(1, |sums| sums.members_each.max(1) as usize);
     let block = |group: Range<usize>| {
-        let members = members.start + group.start..members.start + group.end;
+        let members = members.start + group.start * grain..members.end.min(members.start + group.end * grain);
         let label = name_of(members.start);
         let name = match members.len() {
             1 => format!("{noun} {label}"),
@@ -219,13 +231,46 @@ fn blocks(
         };
         Block { members, label, name }
     };
-    even_groups(members.len(), most).map(block).collect()
+    even_groups(members.len().div_ceil(grain), most).map(block).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::builder::TraceBuilder;
     use crate::summary::Pair;
+
+    #[test]
+    fn the_matrix_is_whole_where_the_pairs_are_too_many_to_list() {
+        const RANKS: u32 = 515;
+        let trace = TraceBuilder::with_ranks(RANKS)
+            .ranks_per_host(103)
+            .each_rank(|_, r| r.bytes(8).repeat(RANKS as usize, |to, r| r.send(to as u32)))
+            .build();
+        let messages = crate::diagnose::summarize(&trace).unwrap().messages;
+        assert!(messages.pairs_left_out > 0);
+        let by_rank = Matrix::of_ranks(&messages, 0..515, 0..515, 7);
+        let corner = Matrix::of_ranks(
+            &messages,
+            by_rank.senders[6].members.clone(),
+            by_rank.senders[0].members.clone(),
+            100,
+        );
+        for (matrix, ranks_each) in
+            [(by_rank, 1), (corner, 1), (Matrix::of_hosts(&messages, &trace.run, 7), 103)]
+        {
+            for (row, senders) in matrix.senders.iter().enumerate() {
+                for (column, receivers) in matrix.receivers.iter().enumerate() {
+                    let pairs =
+                        (senders.members.len() * receivers.members.len()) as u64 * ranks_each * ranks_each;
+                    assert_eq!(
+                        (matrix.cell(row, column).count, matrix.cell(row, column).bytes),
+                        (pairs, 8 * pairs)
+                    );
+                }
+            }
+        }
+    }
 
     #[test]
     fn blocks_keep_every_message_of_a_ring() {
