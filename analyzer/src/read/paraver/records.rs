@@ -52,14 +52,15 @@ impl Records {
     pub fn read(path: &Path) -> Result<Self> {
         let file = input::open_regular(path).map_err(Error::io(path))?;
         let file_bytes = file.metadata().map_err(Error::io(path))?.len().max(1 << 16);
+        let is_packed = is_compressed(path);
         let source: Box<dyn Read> =
-            if is_compressed(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+            if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
         let (mut source, mut text_bytes) = (BufReader::with_capacity(256 << 10, source), 0);
         let mut next_line = |line: &mut Vec<u8>| {
             line.clear();
             let outcome = source.by_ref().take(limits::PARAVER_LINE.most + 1).read_until(b'\n', line);
             text_bytes += line.len() as u64;
-            let ratio = if is_compressed(path) { text_bytes / file_bytes } else { 1 };
+            let ratio = if is_packed { text_bytes / file_bytes } else { 1 };
             let allowed = limits::PARAVER_LINE.check(line.len()).and(limits::GZIP_RATIO.check(ratio));
             allowed.map(|()| outcome).map_err(Exceeded::by(path))
         };

@@ -4,7 +4,7 @@
 //! order, so a [`Cursor`] has only a few chunks open at once.
 
 use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::fs::File;
 use std::io::{self, Write};
 use std::marker::PhantomData;
@@ -104,7 +104,7 @@ impl<T: Record> Track<T> {
         let open = Chunk { least: self.least, offset: spool.length, length: self.open.len() as u32 };
         let mut unread: Vec<_> = self.chunks.iter().copied().chain([open]).collect();
         unread.sort_unstable_by_key(|chunk| std::cmp::Reverse((chunk.least, chunk.offset)));
-        Cursor { spool, open: &self.open, unread, loaded: BinaryHeap::new() }
+        Cursor { spool, open: &self.open, unread, in_order: VecDeque::new(), others: BinaryHeap::new() }
     }
 }
 
@@ -115,25 +115,35 @@ pub struct Cursor<'a, T> {
     open: &'a [u8],
     /// The earliest last.
     unread: Vec<Chunk>,
-    loaded: BinaryHeap<Loaded<T>>,
+    /// Of the open chunks' records, those that came in order are spared the heap.
+    in_order: VecDeque<Loaded<T>>,
+    others: BinaryHeap<Loaded<T>>,
 }
 
 /// Ordered by key and place in the spool, the least as the greatest.
 struct Loaded<T>((i64, u64), T);
 
 impl<T: Record> Cursor<'_, T> {
+    fn first(&self) -> Option<&Loaded<T>> {
+        self.in_order.front().max(self.others.peek())
+    }
+
     pub fn peek(&mut self) -> Result<Option<&T>> {
-        while let Some(chunk) = self
-            .unread
-            .pop_if(|chunk| self.loaded.peek().is_none_or(|first| (chunk.least, chunk.offset) < first.0))
+        while let Some(&chunk) = self.unread.last()
+            && self.first().is_none_or(|first| (chunk.least, chunk.offset) < first.0)
         {
+            self.unread.pop();
             self.load(chunk).map_err(failed)?;
         }
-        Ok(self.loaded.peek().map(|first| &first.1))
+        Ok(self.first().map(|first| &first.1))
     }
 
     pub fn next_if(&mut self, is_wanted: impl FnOnce(&T) -> bool) -> Result<Option<T>> {
-        Ok(if self.peek()?.is_some_and(is_wanted) { self.loaded.pop().map(|first| first.1) } else { None })
+        if !self.peek()?.is_some_and(is_wanted) {
+            return Ok(None);
+        }
+        let is_in_order = self.in_order.front() > self.others.peek();
+        Ok(if is_in_order { self.in_order.pop_front() } else { self.others.pop() }.map(|first| first.1))
     }
 
     pub fn next(&mut self) -> Result<Option<T>> {
@@ -152,7 +162,11 @@ impl<T: Record> Cursor<'_, T> {
             let place = chunk.offset + u64::from(chunk.length) - rest.len() as u64;
             let record: T;
             (record, rest) = postcard::take_from_bytes(rest).map_err(io::Error::other)?;
-            self.loaded.push(Loaded((record.key(), place), record));
+            let loaded = Loaded((record.key(), place), record);
+            match self.in_order.back() {
+                Some(last) if last.0 > loaded.0 => self.others.push(loaded),
+                _ => self.in_order.push_back(loaded),
+            }
         }
         Ok(())
     }
