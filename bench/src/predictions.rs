@@ -48,9 +48,9 @@ pub fn slow_link() {
     const PAYLOAD_SHARE: f64 = 1448.0 / 1514.0;
     let (mpi, cluster, command) = (Mpi::open_mpi(), Cluster::new(RANKS as usize), lammps(1, 200));
     for megabits in [200.0, 50.0] {
-        // A bucket of a few frames, as no real link saves up its idle time.
+        // The smallest bucket, one frame: a real link saves up no idle time, but here that much of each message is free.
         let limit = |port| {
-            format!("tc qdisc replace dev port{port} root tbf rate {megabits}mbit burst 4kb limit 16mb")
+            format!("tc qdisc replace dev port{port} root tbf rate {megabits}mbit burst 1600 limit 16mb")
         };
         cluster.on_switch(&format!("{}; {}", limit(0), limit(1)));
         let bandwidth = (megabits * 1e6 / 8.0 * PAYLOAD_SHARE).to_string();
