@@ -60,6 +60,15 @@ impl Worker<'_> {
     }
 }
 
+/// Empties what another thread has read. Overwriting it in one sweep fetches its cache lines many at a time;
+/// single writes would wait for each, which is slow between cores that share no cache.
+fn reclaim<T: Copy>(items: &mut Vec<T>) {
+    if let Some(&first) = items.first() {
+        items.fill(first);
+    }
+    items.clear();
+}
+
 /// Where the matching puts its batches, steps and cues. What no stage takes is dropped.
 #[derive(Default)]
 pub struct Outlet {
@@ -89,9 +98,10 @@ impl Outlet {
     pub fn empty_batch(&mut self, rank: Rank, calls: usize) -> Resolved {
         let mut resolved = self.spare.pop().unwrap_or_default();
         resolved.rank = rank;
-        resolved.batch.clear();
-        resolved.waits.clear();
-        resolved.arrivals.clear();
+        reclaim(&mut resolved.batch.calls);
+        reclaim(&mut resolved.batch.ops);
+        reclaim(&mut resolved.waits);
+        reclaim(&mut resolved.arrivals);
         resolved.batch.ops.shrink_to(4 * calls);
         resolved.arrivals.shrink_to(calls);
         resolved
@@ -136,7 +146,7 @@ impl Outlet {
     pub fn pass_on(&mut self) -> Result<()> {
         if let Some(stage) = self.step_stage.as_ref().filter(|_| self.steps.len() >= PARCEL) {
             stage.exchange(&mut self.steps)?;
-            self.steps.clear();
+            reclaim(&mut self.steps);
         }
         self.cues.put_away_if_full()
     }
