@@ -9,7 +9,6 @@ pub use layers::Wiring;
 
 use super::text::{printable, shortened};
 use super::units::{self, counted, time};
-use crate::index::even_groups;
 use crate::model::{Rank, Run};
 use crate::summary::{BlockTraffic, Implied, Messages};
 
@@ -213,7 +212,7 @@ pub fn caption(messages: &Messages) -> String {
     caption
 }
 
-/// None splits a block of `sums`.
+/// All but the last are equally wide, or even traffic would show as a plaid. None splits a block of `sums`.
 fn blocks(
     members: Range<usize>,
     most: usize,
@@ -222,8 +221,9 @@ fn blocks(
     name_of: impl Fn(usize) -> String,
 ) -> Vec<Block> {
     let grain = sums.map_or(1, |sums| sums.members_each.max(1) as usize);
-    let block = |group: Range<usize>| {
-        let members = members.start + group.start * grain..members.end.min(members.start + group.end * grain);
+    let width = members.len().div_ceil(grain).div_ceil(most.max(1)).max(1) * grain;
+    let block = |first: usize| {
+        let members = first..members.end.min(first + width);
         let label = name_of(members.start);
         let name = match members.len() {
             1 => format!("{noun} {label}"),
@@ -231,7 +231,7 @@ fn blocks(
         };
         Block { members, label, name }
     };
-    even_groups(members.len().div_ceil(grain), most).map(block).collect()
+    members.clone().step_by(width).map(block).collect()
 }
 
 #[cfg(test)]
@@ -270,6 +270,13 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn blocks_are_equally_wide_but_for_the_last() {
+        let matrix = Matrix::of_ranks(&Messages::default(), 0..100, 0..100, 8);
+        let widths: Vec<_> = matrix.senders.iter().map(|block| block.members.len()).collect();
+        assert_eq!(widths, [13, 13, 13, 13, 13, 13, 13, 9]);
     }
 
     #[test]
